@@ -322,6 +322,13 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
     It writes the front's table, plot and models. The same call again keeps the trials that
     succeeded, and runs the rest.
 
+    Each trial is a process of its own, so one that crashes does not stop the others. It is
+    synthesised and held to its budget, but not verified. The front is chosen on validation data, so
+    its test scores need not rise at every step.
+
+    A Dask cluster needs the same lutnet on every machine, but no shared files. It runs whatever
+    code it is sent, so keep it on a network that you trust.
+
     Args:
         source: A recipe (a YAML file, or a built-in one such as mnist) or data (a file, a folder, a
             public set's name, a DataFrame or arrays). By default, the bundled digits.
@@ -399,6 +406,11 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
     fold the core, as in `lutnet generate`. The test samples and the options default to those of the
     training run, if the model is still in that run's folder. Training rows are left out.
 
+    The first number of stages comes from the delay model. While the routed clock is too slow, the
+    core is cut finer and routed again, up to six times. A design that does not fit or misses its
+    clock fails, and leaves an earlier build as it was. Without limits, a network that has
+    convolutions or does not fit gets the smallest core that is twice as fast as the serial line.
+
     Args:
         model: A model file, the folder that holds it, or a Network.
         out: The output folder. By default out.
@@ -427,6 +439,11 @@ def program(folder: Place = 'out', arguments: Sequence[str] = (), *, flash: bool
         cable: str | None = None) -> Programmed:
     """Load the bitstream onto its board, with openFPGALoader.
 
+    An iCEBreaker is always loaded through its flash. The DE10-Nano's programmer needs the file
+    blaster_6810.hex from Quartus, which is looked for under QUARTUS_ROOTDIR and beside quartus_sh.
+    Writing that board's flash needs an openFPGALoader that ships spiOverJtag_5cse623, which version
+    0.10 does not.
+
     Args:
         folder: A folder that holds a design. By default out.
         arguments: Passed on to openFPGALoader as they are, such as --probe-firmware FILE.
@@ -437,6 +454,10 @@ def program(folder: Place = 'out', arguments: Sequence[str] = (), *, flash: bool
 def complete(*functions: Table | Model | Sequence[Table | Model],
         constants: bool = False) -> Completeness:
     """Say whether tables or a model can build every function.
+
+    By Post's criterion they can, unless all of them are in one of five classes: 0-preserving,
+    1-preserving, monotone, self-dual or affine. The result names the classes that hold them all,
+    and gives a function outside each other class.
 
     Args:
         functions: Tables such as 2:7 for NAND, or models, which stand for their nodes' functions.
@@ -457,6 +478,10 @@ def bnn(function: Table | Circuit | Place | Sequence[Place], out: Place = 'out',
 
     Its nodes are AND, OR and NOT, and it is written as model.json.
 
+    This shows that binarised networks are complete, and makes no effort to be small. Each input
+    port becomes a feature. The output ports lie side by side in y, with the first in the lowest
+    bits. Whatever the Verilog leaves undefined becomes 0.
+
     Args:
         function: A table such as 3:E8, files of combinational Verilog, or a Circuit.
         out: The output folder. By default out.
@@ -475,6 +500,16 @@ def lipschitz(source: Model | Circuit | Sequence[Place], *,
     It is that of a model's class scores, or of combinational logic. By default each port is an
     unsigned number, and distances add over ports. A choice can be made for one port by its name, or
     for all ports of a side by the name input or output.
+
+    The constant is the greatest ratio of output distance to input distance over all pairs of valid
+    inputs, whether they are realistic or not. Expect an exact result for networks of tables, and
+    bounds that stay far apart for a dense BNN or an imported model. Registers, latches, loops and
+    undefined outputs are errors.
+
+    A coding's CSV file has a bit pattern and its value on each line, such as 011,2. A metric's has
+    a line of values, and then the square table of their distances. In Python a metric may be a
+    function of two values. Of all the words under linf on one side, only the greatest distance
+    counts.
 
     Args:
         source: A model, Verilog files or a Circuit.
@@ -509,6 +544,13 @@ def robustness(model: Model, data: Data, *, radius: int = 1, metric: Metric | No
 
     Rows that the model was trained on are left out, unless `row` names them.
 
+    Each sample's verdict is robust, changed (with a counterexample) or unknown. Certified accuracy
+    is the share of the samples that are both correct and proved robust. The radius is in input
+    words, and categories do not move.
+
+    Expect unknown verdicts from a radius of 4 bits on MNIST, from 3 on a dense BNN, and on imported
+    fixed-point networks. A regression is refused.
+
     Args:
         model: A model file, the folder that holds it, or a Network.
         data: The test samples: a file, a folder's test part, a DataFrame or arrays.
@@ -528,6 +570,15 @@ def faults(model: Model | ScoredMemory, data: Data | None = None, out: Place | N
     """Measure accuracy under errors in tables and weights.
 
     Each simulated chip has its own flipped bits. Rows that the model was trained on are left out.
+
+    The stored bits are the entries of tables and the signs of weights. Thresholds, biases, wiring
+    and the head are not stored, and nor are an imported model's constant multipliers, so study
+    those with `netlist`. A chip's errors at one rate include those at every lower rate.
+
+    An error map has rows of memory cells, as a .npy or CSV file, or as an .npz file with the arrays
+    zero_to_one and one_to_zero. The stored bits fill the cells in order and wrap round. A voltage
+    curve has the columns voltage and rate, and is interpolated on a log scale. Energy goes as the
+    square of the voltage, unless the file has a column for it.
 
     Args:
         model: A model file, its folder or a Network; or the memory of a torch model.
@@ -549,6 +600,9 @@ def upsets(folder: Place, data: Data | None = None, out: Place | None = None) ->
 
     Each table bit of each synthesised LUT is flipped. Routing upsets are not modelled.
 
+    The design must be fully parallel, and may be pipelined. Inverters and route-throughs count as
+    tables of one input. LUTs that only placement adds are not counted.
+
     Args:
         folder: A folder that holds a design.
         data: The samples, less any that were trained on. By default, the design's test samples.
@@ -565,6 +619,13 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
 
     The design is verified, and its upsets are measured. All is triplicated, unless `area` or `luts`
     limits it. The data and the options default to those of the training run.
+
+    On xilinx, ecp5 and gowin a multiplexer gives each vote, so no single upset of a voter matters.
+    On the other families the voter is a table, which stays critical itself. Only the core is
+    hardened, and streaming cores are refused.
+
+    The copies are marked keep_hierarchy, and on intel also keep and dont_merge, so that synthesis
+    does not merge them. That is tested with Yosys only, so check the LUT count in a vendor's tool.
 
     Args:
         model: A model file, the folder that holds it, or a Network.
@@ -600,6 +661,17 @@ def precision_sweep(source: Any, out: Place | None = 'out', *, data: Data | None
     Given data alone, it trains a linear learner at each reading, training and testing precision.
     Given a model and `data`, it runs the model in each number format.
 
+    A learner's features are scaled to the range -1 to 1. All samples are dealt into four folds, and
+    for each fold the other three choose the learning rate and the epochs. A precision is sufficient
+    if it, and every wider one, loses at most `tolerance` against 52 bits. An overflow counts as a
+    wrong answer. With the onnx extra, the trained learner is written as linear.onnx, which the
+    other precision commands open.
+
+    A model's inputs, weights and values are all rounded. Each operation is done in double precision
+    first, so a format of over 25 significant bits may, rarely, be one step off. Exact accumulation
+    rounds a dot product once, and the other two kinds round every product and sum. Labels from 0 up
+    number the outputs, and other labels stand for them in sorted order.
+
     Args:
         source: Data to learn from, or a model: an ONNX file or a torch module.
         out: The folder for the tables and plots. With None, nothing is written. By default out.
@@ -632,6 +704,9 @@ def activation(name: str, format: Format | str = 'posit(8,0)', out: Place | None
 
     Each synthesised netlist is checked against the software on every code.
 
+    The table implementation serves any format of up to 16 bits. The other two are for sigmoid and
+    ELU in posit(n,0), where a few integer steps on the code approximate the curve.
+
     Args:
         name: The curve: sigmoid, elu or tanh.
         format: The number format, such as fixed(8,4), float(5,10), bfloat16 or e4m3. By default
@@ -655,6 +730,16 @@ def precision_bound(model: Any, data: Data | None = None, *, label: str | None =
 
     Floating point is studied on the samples, on boxes around them, or else on `box`. Fixed point is
     studied on the box. With `data`, that is done only if `word` or `error` asks for it.
+
+    In floating point, errors are in units of u = 2^(1-k) for k significant bits. The input, each
+    weight, each product and each sum are rounded to nearest. An activation is rounded once, so a
+    library whose tanh is less accurate than that is not covered. The bound for running sums holds
+    for any order of summing.
+
+    A classifier gets two least precisions that cannot change the class. One holds for any input
+    whose top probability is at least `confidence`. The other holds for each point or box, because
+    no logit's error can close its gap to the greatest. A bound is called vacuous when it is half
+    the size of the output or more.
 
     Args:
         model: An ONNX file, or a torch module.
@@ -692,6 +777,14 @@ def precision_fix(model: Any, out: Place = 'out', data: Data | None = None, *,
     """Write a dense model in fixed point, with a proved error.
 
     The result is a model.json like any other, for `lutnet generate` and the later steps.
+
+    It takes dense layers, batch norms, residual sums, clips and activations. An input word divides
+    its side of the box into equal steps, and values outside the box saturate. No value overflows
+    for an input inside the box.
+
+    The bound, in precision.json, is against the exact model at the unquantised input, once batch
+    norms have been folded into the weights in double precision. A classifier's bound is of its
+    logits.
 
     Args:
         model: An ONNX file, or a torch module.

@@ -122,7 +122,7 @@ def _common_meaning(key: str) -> str:
         return _SHARED[key]
     from lutnet.flow.recipe import Recipe
 
-    return _meanings(Recipe).get(key, "")
+    return field_meanings(Recipe).get(key, "")
 
 
 def _described_fields(
@@ -135,7 +135,7 @@ def _described_fields(
     """Each key with its description. The keys within a section follow it, as `section.key`."""
     for key in keys:
         field = record.model_fields[key]
-        meaning = (own or {}).get(key) or _meanings(record).get(key) or _common_meaning(key)
+        meaning = (own or {}).get(key) or field_meanings(record).get(key) or _common_meaning(key)
         yield key, _description(meaning, field.annotation, None if inherited else field.default)
         if isinstance(field.default, BaseModel):
             section = type(field.default)
@@ -144,12 +144,12 @@ def _described_fields(
 
 
 @cache
-def _meanings(record: type) -> dict[str, str]:
+def field_meanings(record: type) -> dict[str, str]:
     """The docstring under each field of `record`, which Python itself does not keep."""
     meanings: dict[str, str] = {}
     for base in record.__bases__:
         if issubclass(base, BaseModel) and base is not BaseModel:
-            meanings |= _meanings(base)
+            meanings |= field_meanings(base)
     written: Any = ast.parse(inspect.getsource(record)).body[0]
     for pair in pairwise(written.body):
         match pair:

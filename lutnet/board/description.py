@@ -27,10 +27,15 @@ class Clock(Record):
     """The board's oscillator."""
 
     pin: Pin
-    """Or `internal`, for the chip's own oscillator."""
+    """The oscillator's pin, or `internal` for the oscillator inside an iCE40 UltraPlus. That one
+    may be 10% fast or slow, so the design must meet a clock that is 10% higher. The serial rate is
+    off by the same share, so keep it low: `predict` tries rates within 20% until the board
+    answers."""
     mhz: Megahertz
+    """The oscillator's frequency. The internal one makes 48, 24, 12 or 6 MHz."""
     pll_pad: bool = False
-    """iCE40: states that the pin is the PLL's own pad. That is known without it, and checked."""
+    """On iCE40, this states that the pin is the PLL's own pad. lutnet knows the pads, and only
+    checks it."""
 
     @property
     def is_internal(self) -> bool:
@@ -41,9 +46,12 @@ class Serial(Record):
     """The pins of the serial line, as the FPGA sees them."""
 
     rx: Pin
+    """The pin on which the FPGA receives."""
     tx: Pin
+    """The pin on which the FPGA sends."""
     bridge: str | None = None
-    """The USB-to-serial chip. If it is given, a rate that it cannot make is refused."""
+    """The USB-to-serial chip: ft230x, ft231x, ft232r, ft2232d, ft232h, ft2232h or ft4232h. If it is
+    given, a rate that it cannot make to within 3% is refused."""
 
     @field_validator("bridge")
     @classmethod
@@ -57,24 +65,33 @@ class Board(Record):
     """A board, as its YAML file describes it."""
 
     name: str = Field(min_length=1, max_length=64)
+    """The board's name. By default, that of its file."""
     description: str = ""
+    """A line for `lutnet boards` to show."""
     family: str
+    """The FPGA family: ice40, ecp5, gowin, xilinx or intel."""
     device: Word
+    """The vendor's name for the chip. For Gowin, Xilinx and Intel, it is the whole part number."""
     package: Word | None = None
+    """For iCE40 and ECP5, the package as nextpnr names it."""
     speed: Literal[6, 7, 8] | None = None
+    """For ECP5, the speed grade."""
     series: Word | None = None
-    """Gowin: the die, as nextpnr and Apicula name it."""
+    """For Gowin, the die as nextpnr names it, such as GW1N-9C. It sets the limits of the PLL."""
     luts: int = Field(ge=1)
+    """The number of LUTs in the chip."""
     ram: int = Field(default=0, ge=0)
-    """Bits of block RAM."""
+    """The bits of block RAM in the chip."""
     clock: Clock
+    """The board's oscillator."""
     uart: Serial
+    """The serial line to the host."""
     high: tuple[Pin, ...] = Field(default=(), max_length=32)
     """Pins that the design holds high, to keep other chips on the board quiet."""
     io_standard: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_. -]{0,31}$")
-    """Of all the pins. By default 3.3 V."""
+    """The I/O standard of all the pins. By default 3.3 V."""
     loader: Word | None = None
-    """The board's name in openFPGALoader."""
+    """The board's name in `openFPGALoader --list-boards`."""
 
     @property
     def high_pins(self) -> dict[str, str]:

@@ -21,11 +21,18 @@ class Quality(Record):
     """A measure is None where it does not apply to the task, or is not defined on the samples."""
 
     accuracy: float | None = None
+    """The share of the test samples that get the right class, from 0 to 1."""
     balanced_accuracy: float | None = None
+    """The mean of each class's accuracy."""
     auc: float | None = None
+    """The area under the ROC curve, from the integer scores. With many classes it is the mean of
+    each against the rest, ranked by the class's lead over its best rival."""
     r2: float | None = None
+    """For a regression, the coefficient of determination."""
     rmse: float | None = None
+    """For a regression, the root-mean-square error in the target's units."""
     mae: float | None = None
+    """For a regression, the mean absolute error in the target's units."""
 
 
 class Standing(Record):
@@ -83,9 +90,11 @@ class Assessment(Quality):
     baseline: float | None = None
     """The score of the best constant answer."""
     standard_error: float | None = None
+    """The standard error of the model's score."""
     test_samples: int | None = None
+    """The number of test samples."""
     test_rows_in_training: int | None = None
-    """Those with the same features as a training row; None if that is not known."""
+    """The test rows that have the same features as a training row, if that is known."""
     new_rows: Standing | None = None
     """The score on the other test rows, if there are both kinds."""
 

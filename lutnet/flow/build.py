@@ -76,6 +76,11 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     rtl/. Unless `pipeline` fixes the stages, they are added until the clock is met. The limits
     fold the core, as in `lutnet generate`. The test samples and the options default to those of the
     training run, if the model is still in that run's folder. Training rows are left out.
+
+    The first number of stages comes from the delay model. While the routed clock is too slow, the
+    core is cut finer and routed again, up to six times. A design that does not fit or misses its
+    clock fails, and leaves an earlier build as it was. Without limits, a network that has
+    convolutions or does not fit gets the smallest core that is twice as fast as the serial line.
     """
     timed = Stopwatch()
     network = open_model(model)
@@ -161,6 +166,11 @@ def program(
     cable: str | None = None,
 ) -> Programmed:
     """Load the bitstream onto its board, with openFPGALoader.
+
+    An iCEBreaker is always loaded through its flash. The DE10-Nano's programmer needs the file
+    blaster_6810.hex from Quartus, which is looked for under QUARTUS_ROOTDIR and beside quartus_sh.
+    Writing that board's flash needs an openFPGALoader that ships spiOverJtag_5cse623, which version
+    0.10 does not.
 
     Args:
         arguments: Passed on to openFPGALoader as they are, such as --probe-firmware FILE.

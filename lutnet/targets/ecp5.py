@@ -1,4 +1,12 @@
-"""Lattice ECP5."""
+"""Lattice ECP5.
+
+The primitives are checked against Lattice's data sheets, models and netlists, and not against its
+library guide. The ECP/EC data sheet describes the slice. Diamond's declaration of CCU2C gives its
+pins, and Lattice's model of CCU2B gives the meaning of its tables. Chains start and end as those of
+Diamond 3.14's own adders do. Lattice's model of PFUMX confirms that C0 high selects ALUT. LUT4 and
+L6MUX21 follow Yosys's models alone. Diamond spells a LUT's table `init`, so give it the family
+`generic`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Gowin LittleBee (GW1N) and Arora (GW2A)."""
+"""Gowin LittleBee (GW1N) and Arora (GW2A).
+
+The primitives are checked against data sheet DS861 (section 2.5) and Gowin's prim_sim.v, and not
+against its library guide. They confirm the pins and modes of ALU, the order of INIT, and the pins
+of the wide multiplexers. No source says that Gowin's own tools take a carry in from logic, so give
+those tools the family `generic`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Lattice iCE40: LP, HX and UltraPlus."""
+"""Lattice iCE40: LP, HX and UltraPlus.
+
+Lattice's ICE Technology Library (pages 47 to 50) confirms the order of LUT_INIT, the truth table of
+SB_CARRY, that the carry shares the LUT's I1 and I2, and that the carry in takes the place of I3. In
+iCEcube's models a carry comes from a constant or from the cell below, so a signal needs a further
+cell to enter a chain.
+"""
 
 from __future__ import annotations
 

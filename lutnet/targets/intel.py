@@ -1,4 +1,8 @@
-"""Intel (Altera) parts with adaptive logic modules. The PLL is that of the Cyclone V."""
+"""Intel (Altera) parts with adaptive logic modules. The PLL is that of the Cyclone V.
+
+The Verilog is portable, since Yosys and Quartus share no LUT primitive. The count is of Yosys's
+ALUTs, and takes no credit for two functions in one ALM or for its shared arithmetic mode.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""AMD Xilinx: the 7 series and UltraScale. The PLL is that of the 7 series."""
+"""AMD Xilinx: the 7 series and UltraScale. The PLL is that of the 7 series.
+
+No design has been through Vivado. UG953 (LUT6_2) confirms that O5 is the lower half of INIT, and
+that one LUT holds two functions of five inputs, or one of six and its five-input half. UG474 (Carry
+Logic) confirms that S comes from O6, DI from O5 or the bypass pin, and a dynamic carry in from AX.
+lutnet always takes DI from O5, so AX is never wanted twice. UG574 describes the same chain on
+UltraScale, where Vivado is expected to convert CARRY4 to CARRY8. Versal has another carry
+structure, and needs the family `generic`.
+"""
 
 from __future__ import annotations
 

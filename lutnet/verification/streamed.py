@@ -1,4 +1,8 @@
-"""Checking a streaming core against its Network: at full rate, with stalls, and across a reset."""
+"""Checking a streaming core against its Network: at full rate, with stalls, and across a reset.
+
+A core also fails if it stops, gives a result too many, withdraws or changes a result that is
+waiting, is ready or valid during reset, or has a handshake that depends on the data.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

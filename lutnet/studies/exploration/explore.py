@@ -46,6 +46,13 @@ def explore(
     It writes the front's table, plot and models. The same call again keeps the trials that
     succeeded, and runs the rest.
 
+    Each trial is a process of its own, so one that crashes does not stop the others. It is
+    synthesised and held to its budget, but not verified. The front is chosen on validation data, so
+    its test scores need not rise at every step.
+
+    A Dask cluster needs the same lutnet on every machine, but no shared files. It runs whatever
+    code it is sent, so keep it on a network that you trust.
+
     Args:
         luts: The budgets: a list such as 100,300, or a range LOW..HIGH.
         depth: The most levels of logic. With a list such as 6,8,12, each budget is tried at each,

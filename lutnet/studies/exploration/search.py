@@ -1,4 +1,9 @@
-"""Choosing the trials of a search, and keeping them on disk as they finish."""
+"""Choosing the trials of a search, and keeping them on disk as they finish.
+
+A budget's first trial is the recipe as it stands. The next two draw settings at random, and later
+ones come from Optuna's tree-structured Parzen estimator. A setting that the recipe gives is not
+searched. With several workers, which trials the estimator has seen depends on timing.
+"""
 
 import logging
 import shutil

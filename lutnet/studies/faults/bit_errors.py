@@ -75,6 +75,15 @@ def faults(
 
     Each simulated chip has its own flipped bits. Rows that the model was trained on are left out.
 
+    The stored bits are the entries of tables and the signs of weights. Thresholds, biases, wiring
+    and the head are not stored, and nor are an imported model's constant multipliers, so study
+    those with `netlist`. A chip's errors at one rate include those at every lower rate.
+
+    An error map has rows of memory cells, as a .npy or CSV file, or as an .npz file with the arrays
+    zero_to_one and one_to_zero. The stored bits fill the cells in order and wrap round. A voltage
+    curve has the columns voltage and rate, and is interpolated on a log scale. Energy goes as the
+    square of the voltage, unless the file has a column for it.
+
     Args:
         model: A model file, its folder or a Network; or the memory of a torch model.
         data: The labelled samples. By default, the training run's test samples.

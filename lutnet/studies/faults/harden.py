@@ -84,6 +84,13 @@ def harden(
     The design is verified, and its upsets are measured. All is triplicated, unless `area` or `luts`
     limits it. The data and the options default to those of the training run.
 
+    On xilinx, ecp5 and gowin a multiplexer gives each vote, so no single upset of a voter matters.
+    On the other families the voter is a table, which stays critical itself. Only the core is
+    hardened, and streaming cores are refused.
+
+    The copies are marked keep_hierarchy, and on intel also keep and dont_merge, so that synthesis
+    does not merge them. That is tested with Yosys only, so check the LUT count in a vendor's tool.
+
     Args:
         area: The most LUTs, as a factor on those of the plain design.
         luts: The most LUTs of the hardened design.

@@ -64,6 +64,9 @@ def upsets(folder: Place, data: Data | None = None, out: Place | None = None) ->
 
     Each table bit of each synthesised LUT is flipped. Routing upsets are not modelled.
 
+    The design must be fully parallel, and may be pipelined. Inverters and route-throughs count as
+    tables of one input. LUTs that only placement adds are not counted.
+
     Args:
         data: The samples, less any that were trained on. By default, the design's test samples.
         out: A folder for upsets.json. By default, nothing is written.

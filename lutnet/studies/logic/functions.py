@@ -88,6 +88,10 @@ def complete(
 ) -> Completeness:
     """Say whether tables or a model can build every function.
 
+    By Post's criterion they can, unless all of them are in one of five classes: 0-preserving,
+    1-preserving, monotone, self-dual or affine. The result names the classes that hold them all,
+    and gives a function outside each other class.
+
     Args:
         functions: Tables such as 2:7 for NAND, or models, which stand for their nodes' functions.
         constants: Take 0 and 1 as free.
@@ -122,6 +126,10 @@ def bnn(
     """Compile a table or Verilog into a BNN.
 
     Its nodes are AND, OR and NOT, and it is written as model.json.
+
+    This shows that binarised networks are complete, and makes no effort to be small. Each input
+    port becomes a feature. The output ports lie side by side in y, with the first in the lowest
+    bits. Whatever the Verilog leaves undefined becomes 0.
 
     Args:
         function: A table such as 3:E8, files of combinational Verilog, or a Circuit.

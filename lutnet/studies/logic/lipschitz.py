@@ -55,6 +55,16 @@ def lipschitz(
     unsigned number, and distances add over ports. A choice can be made for one port by its name, or
     for all ports of a side by the name input or output.
 
+    The constant is the greatest ratio of output distance to input distance over all pairs of valid
+    inputs, whether they are realistic or not. Expect an exact result for networks of tables, and
+    bounds that stay far apart for a dense BNN or an imported model. Registers, latches, loops and
+    undefined outputs are errors.
+
+    A coding's CSV file has a bit pattern and its value on each line, such as 011,2. A metric's has
+    a line of values, and then the square table of their distances. In Python a metric may be a
+    function of two values. Of all the words under linf on one side, only the greatest distance
+    counts.
+
     Args:
         source: A model, Verilog files or a Circuit.
         coding: How bits stand for a number: binary (the default), twos-complement, gray,

@@ -53,6 +53,9 @@ def activation(
 
     Each synthesised netlist is checked against the software on every code.
 
+    The table implementation serves any format of up to 16 bits. The other two are for sigmoid and
+    ELU in posit(n,0), where a few integer steps on the code approximate the curve.
+
     Args:
         name: The curve: sigmoid, elu or tanh.
         format: The number format, such as fixed(8,4), float(5,10), bfloat16 or e4m3.

@@ -116,6 +116,16 @@ def precision_bound(model: Any, data: Data | None = None, **options: Any) -> Pre
     Floating point is studied on the samples, on boxes around them, or else on `box`. Fixed point is
     studied on the box. With `data`, that is done only if `word` or `error` asks for it.
 
+    In floating point, errors are in units of u = 2^(1-k) for k significant bits. The input, each
+    weight, each product and each sum are rounded to nearest. An activation is rounded once, so a
+    library whose tanh is less accurate than that is not covered. The bound for running sums holds
+    for any order of summing.
+
+    A classifier gets two least precisions that cannot change the class. One holds for any input
+    whose top probability is at least `confidence`. The other holds for each point or box, because
+    no logit's error can close its gap to the greatest. A bound is called vacuous when it is half
+    the size of the output or more.
+
     Args:
         model: An ONNX file, or a torch module.
         data: Samples, which need no labels.
@@ -164,6 +174,14 @@ def precision_fix(
     """Write a dense model in fixed point, with a proved error.
 
     The result is a model.json like any other, for `lutnet generate` and the later steps.
+
+    It takes dense layers, batch norms, residual sums, clips and activations. An input word divides
+    its side of the box into equal steps, and values outside the box saturate. No value overflows
+    for an input inside the box.
+
+    The bound, in precision.json, is against the exact model at the unquantised input, once batch
+    norms have been folded into the weights in double precision. A classifier's bound is of its
+    logits.
 
     Args:
         model: An ONNX file, or a torch module.

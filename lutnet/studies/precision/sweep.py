@@ -29,6 +29,17 @@ def precision_sweep(
     Given data alone, it trains a linear learner at each reading, training and testing precision.
     Given a model and `data`, it runs the model in each number format.
 
+    A learner's features are scaled to the range -1 to 1. All samples are dealt into four folds, and
+    for each fold the other three choose the learning rate and the epochs. A precision is sufficient
+    if it, and every wider one, loses at most `tolerance` against 52 bits. An overflow counts as a
+    wrong answer. With the onnx extra, the trained learner is written as linear.onnx, which the
+    other precision commands open.
+
+    A model's inputs, weights and values are all rounded. Each operation is done in double precision
+    first, so a format of over 25 significant bits may, rarely, be one step off. Exact accumulation
+    rounds a dot product once, and the other two kinds round every product and sum. Labels from 0 up
+    number the outputs, and other labels stand for them in sorted order.
+
     Args:
         source: Data to learn from, or a model: an ONNX file or a torch module.
         out: The folder for the tables and plots. With None, nothing is written.

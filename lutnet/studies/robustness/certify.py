@@ -92,6 +92,13 @@ def robustness(
 
     Rows that the model was trained on are left out, unless `row` names them.
 
+    Each sample's verdict is robust, changed (with a counterexample) or unknown. Certified accuracy
+    is the share of the samples that are both correct and proved robust. The radius is in input
+    words, and categories do not move.
+
+    Expect unknown verdicts from a radius of 4 bits on MNIST, from 3 on a dense BNN, and on imported
+    fixed-point networks. A regression is refused.
+
     Args:
         radius: How many bits or steps may change.
         metric: With bits, the radius counts flipped bits of all input words. With steps, every word

@@ -68,12 +68,13 @@ def from_arrays(
     names = request.names or default_names(values.shape[1])
     if len(names) != values.shape[1]:
         raise LutnetError(f"{origin} has {values.shape[1]} features, but {len(names)} are needed.")
+    labelled = request.labelled and not (request.model and y is None)
     return RawSamples(
         names=names,
         values=values,
         shape=shape,
         is_image=is_image and len(shape) > 1,
-        labels=checked_labels(origin, y, len(values)) if request.labelled else None,
+        labels=checked_labels(origin, y, len(values)) if labelled else None,
     )
 
 
@@ -104,7 +105,7 @@ def read_arrays(path: Path, part: Part | None, request: Request) -> RawSamples |
     try:
         with reading(path), opener(path) as arrays:
             keys = {key.lower().replace("/", "_"): key for key in arrays}
-            if len(keys) == 1 and part is None and not request.labelled:
+            if len(keys) == 1 and part is None and (request.model or not request.labelled):
                 keys = {"x": next(iter(arrays))}
             for pattern in (f"{{}}_{part}", f"{part}_{{}}") if part else ("{}",):
                 x, y = (_first_key(keys, pattern, names) for names in (X_NAMES, Y_NAMES))
@@ -142,7 +143,7 @@ def read_hdf5_table(path: Path, request: Request) -> Any:
     first, *others = columns.values()
     if first.dtype.names and not others:
         columns = {name: first[name] for name in first.dtype.names}
-    elif request.labelled and not request.label:
+    elif request.labelled and not (request.label or request.model):
         raise LutnetError(f"{path} holds columns in no order. Name the one to predict in --label.")
     for name, column in columns.items():
         if column.ndim > 1 or column.dtype.names:

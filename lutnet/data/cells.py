@@ -43,6 +43,8 @@ class Grid:
     delimiter: str | None = None
     doubtful_title: int | None = None
     """The line of a title such as `red,,`, which without a header might be a sample."""
+    is_typed: bool = False
+    """Whether the source tells numbers from texts, as a DataFrame does."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -155,7 +157,7 @@ def frame_grid(frame: Any, origin: str = "The DataFrame") -> Grid:
     check_size(origin, len(frame), len(frame.columns) - 1)
     header = [plain_text(str(name)).strip() for name in frame.columns]
     columns = [_frame_column(column) for _, column in frame.items()]
-    return Grid(origin, columns, range(2, len(frame) + 2), header)
+    return Grid(origin, columns, range(2, len(frame) + 2), header, is_typed=True)
 
 
 def _frame_column(column: Any) -> Cells:

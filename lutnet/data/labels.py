@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -64,7 +65,7 @@ def choose_target(
     if len(classes) > MOST_CLASSES:
         raise LutnetError(f"{name!r} has {len(classes):,} classes. The most is {MOST_CLASSES:,}.")
     warn_of_lookalikes(name, texts)
-    return Classes(name=name, labels=(*(classes[number] for number in numbers), *texts))
+    return _typed(name, (*(classes[number] for number in numbers), *texts), labels)
 
 
 def listed_classes(
@@ -83,7 +84,23 @@ def listed_classes(
         raise LutnetError(
             f"Every sample has {name!r} = {found.pop()!r}: there is nothing to learn."
         )
-    return Classes(name=name, labels=tuple(classes))
+    return _typed(name, tuple(classes), labels)
+
+
+def _typed(name: str, texts: tuple[str, ...], labels: NDArray[Any]) -> Classes:
+    """Classes with the type of `labels`.
+
+    The cells of a text file have none. They are whole numbers or truth values if they are spelt
+    just as Python spells those, so that `007` and `+1` stay as they were written.
+    """
+    is_written = labels.dtype.kind == "T"
+    kinds: Any = ["int", "bool"] if is_written else [type(np.array(labels[0]).item()).__name__]
+    for kind in kinds:
+        with suppress(ValueError):
+            found = Classes(name=name, labels=texts, label_type=kind)
+            if not is_written or tuple(map(str, found.typed_labels)) == texts:
+                return found
+    return Classes(name=name, labels=texts)
 
 
 def code_labels(labels: NDArray[Any], target: Target) -> NDArray[Any]:

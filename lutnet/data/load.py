@@ -25,7 +25,7 @@ from lutnet.data.libsvm import is_libsvm, read_libsvm
 from lutnet.data.quantisers import Categories, Quantiser
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.saturation import warn_of_saturation
-from lutnet.data.sources import RawSamples, Request, listed, plain_name, plain_text
+from lutnet.data.sources import ModelColumns, RawSamples, Request, listed, plain_name, plain_text
 from lutnet.data.split import split
 from lutnet.data.tables import UNNAMED_LABEL, read_table
 from lutnet.data.targets import Classes, Target, Value
@@ -73,6 +73,8 @@ def load(
     group: str | None = None,
     images: bool = False,
     convolutions: bool = False,
+    model: ModelColumns | None = None,
+    soft: NDArray[Any] | None = None,
 ) -> Dataset:
     """Read the training and the test samples.
 
@@ -87,6 +89,9 @@ def load(
 
     `images` declares that an array holds pictures. `convolutions` says that the model slides
     windows over the samples, which are then ordered as pictures are, whatever they show.
+
+    With `model`, the columns that it reads are the features, and there need be no labels. `soft`
+    has an answer for each training row, which stays with that row.
     """
     words = parse_formats(format)
     score_word = parse_word(score_format) if score_format else None
@@ -100,9 +105,11 @@ def load(
         keep=tuple(keep),
         declared=tuple(words),
         group=group,
+        model=model,
     )
     rows = _read_part(source, "train", request) or _read_whole(source, request)
-    assert rows.labels is not None
+    if soft is not None and len(soft) != len(rows.values):
+        raise LutnetError(f"There are {len(soft):,} soft labels for {len(rows.values):,} samples.")
     if group and rows.groups is None:
         raise LutnetError(f"--group needs a column, or an array in an npz or HDF5 file, {group!r}.")
     if images and len(rows.shape) == 1:
@@ -114,12 +121,15 @@ def load(
     layout = Layout.of_images(rows.shape) if is_image or convolutions else Layout(shape=rows.shape)
     if len(rows.shape) > 1 and not rows.is_image:
         _say_how_it_was_read(layout, is_image=is_image, convolutions=convolutions)
-    if classes:
-        target: Target = listed_classes(rows.label_name, rows.labels, classes, task)
+    if rows.labels is None:
+        target: Target = Value(name=rows.label_name)
+    elif classes:
+        target = listed_classes(rows.label_name, rows.labels, classes, task)
     else:
         target = choose_target(rows.label_name, rows.labels, task, rows.values)
     label_word = words.pop(rows.label_name, None)
-    target = declare_target(target, label_word, score_word)
+    if rows.labels is not None:
+        target = declare_target(target, label_word, score_word)
 
     def arranged(part: RawSamples) -> Samples:
         samples = _samples(part, target, layout)
@@ -127,13 +137,14 @@ def load(
             samples = replace(samples, values=samples.values.astype(np.float32))
         return replace(samples, image_shape=layout.feature_map if is_image else None)
 
-    train = declare_inputs(arranged(rows), words, lists)
+    train = declare_inputs(replace(arranged(rows), soft=soft), words, lists)
     warn_of_saturation(train.words.values(), train)
     if label_word and isinstance(target, Value) and train.targets is not None:
         labels = Samples(names=(label_word.name,), values=train.targets[:, None])
         warn_of_saturation([label_word], labels)
     texts = tuple(rows.names[column] for column in rows.categories)
     request = Request(label=rows.label_name, names=rows.names, categories=texts, group=group)
+    request = replace(request, model=model)
     if test is not None:
         held: RawSamples | None = _read_test(_locate(test), request)
     else:
@@ -146,6 +157,8 @@ def load(
         shared = listed(np.intersect1d(rows.groups, held.groups).tolist(), 3)
         if shared:
             log.warning("Test and training share the groups %s, so measures will flatter.", shared)
+    if rows.labels is None and held.labels is not None:
+        target = choose_target(held.label_name, held.labels, task, held.values)
     return Dataset(train, arranged(held))
 
 

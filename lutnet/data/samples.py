@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.data.guidance import Guidance
 from lutnet.data.layout import Layout
 from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Target, Value
@@ -36,6 +37,9 @@ class Samples:
     """Each row's group. A split keeps the rows of a group on one side."""
     words: dict[int, Quantiser] = field(default_factory=dict)
     """The input word of each feature for which that is already settled."""
+    soft: NDArray[Any] | None = None
+    """What the user's teacher answers: probabilities as [sample, class], or [sample, 1] values."""
+    guidance: Guidance = field(default_factory=Guidance)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,16 +49,16 @@ class Samples:
         """The same only for the same samples."""
         facts = (self.names, self.categories, self.image_shape, self.layout, self.target)
         digest = hashlib.sha256(repr((facts, self.words, self.values.dtype.str)).encode())
-        for array in (self.values, self.targets, self.groups):
+        digest.update(self.guidance.digest.encode())
+        for array in (self.values, self.targets, self.groups, self.soft):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def take(self, indices: NDArray[np.integer] | NDArray[np.bool_] | slice) -> "Samples":
         """The rows that `indices` selects."""
-        groups = None if self.groups is None else self.groups[indices]
-        targets = None if self.targets is None else self.targets[indices]
-        return replace(self, values=self.values[indices], targets=targets, groups=groups)
+        arrays = {name: getattr(self, name) for name in ("values", "targets", "groups", "soft")}
+        return replace(self, **{name: a[indices] for name, a in arrays.items() if a is not None})
 
 
 @dataclass(frozen=True, eq=False)

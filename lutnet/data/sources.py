@@ -24,6 +24,16 @@ MOST_FEATURES = 1 << 18
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelColumns:
+    """What is known of the columns that a teacher, or a model to start from, reads."""
+
+    names: tuple[str, ...] | None = None
+    count: int | None = None
+    categories: tuple[str, ...] = ()
+    label: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """Which columns to read. Training leaves `names` open; tests and predictions must match it."""
 
@@ -37,6 +47,8 @@ class Request:
     declared: tuple[str, ...] = ()
     """The columns with a format of their own, which are kept too. The label may be among them."""
     group: str | None = None
+    model: ModelColumns | None = None
+    """If there is a model, its columns are the features, and the labels may be absent."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,6 +1,7 @@
 """CSV and its kin: finding the header, the label and the kind of each column."""
 
 import logging
+import re
 from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -50,6 +51,8 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
     else:
         header = _positional_header(grid, request)
     grid = without_margins(grid)
+    if request.model:
+        header, request = _for_model(grid, header, request)
     columns = {name: column for column, name in enumerate(header)}
 
     label = request.label or header[-1]
@@ -87,6 +90,43 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
         groups=groups,
         labels=labels,
         label_name=label,
+    )
+
+
+def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[str], Request]:
+    """Take the features that the request's model reads, and a label if one is left over."""
+    model = request.model
+    assert model is not None
+    if request.names is not None:
+        return header, replace(request, labelled=request.label in header)
+    if grid.header is None and model.count == len(header):
+        header = list(default_names(len(header)))
+    unused = ("", "Unnamed: 0", request.group, *request.ignore)
+    features = [name for name in header if name not in unused and name != request.label]
+    spare = []
+    if model.names and not (grid.header is None or model.names == default_names(len(model.names))):
+        # An exporter may have put `_` for whatever is not a letter or a digit.
+        spelt = {re.sub(r"\W", "_", name): name for name in header} | {n: n for n in header}
+        read = [spelt.get(name, name) for name in model.names]
+        _require(grid, header, read)
+        features, spare = read, [name for name in features if name not in read]
+    elif not request.label and features:
+        is_usual = grid.header is not None and features[-1].lower() in (*USUAL_LABELS, "y")
+        if len(features) == model.count + 1 if model.count else is_usual:
+            spare = [features.pop()]
+    label = request.label or next((n for n in (model.label, *spare[::-1]) if n in spare), None)
+    if label is None:
+        log.info("%s is read as features alone. If it has labels, give --label.", grid.origin)
+    return header, replace(
+        request,
+        label=label
+        or next(
+            name for name in (model.label, *USUAL_LABELS, "teacher") if name and name not in header
+        ),
+        labelled=label is not None,
+        categories=(*request.categories, *model.categories),
+        keep=(*request.keep, *features),
+        ignore=(*request.ignore, *(name for name in spare if name != label)),
     )
 
 
@@ -265,7 +305,9 @@ def _labels(grid: Grid, column: int, name: str) -> Cells:
         if not text or (numeric and is_missing(text)):
             place = grid.place((cells == text).argmax())
             raise LutnetError(f"{place}: the label {name!r} is missing. Mend or remove the row.")
-    if numeric and is_text(grid.columns[column]):
+    if not is_text(grid.columns[column]):
+        return grid.columns[column]
+    if numeric:
         plain = plain_spellings(grid, column, name)
-        return np.array([plain[text] for text in cells.tolist()], cells.dtype)
-    return cells
+        cells = np.array([plain[text] for text in cells.tolist()], cells.dtype)
+    return cells.astype(object) if grid.is_typed and texts != {"True", "False"} else cells

@@ -1,10 +1,17 @@
 """What the output word means."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lutnet.record import Record
+
+Label = str | bool | int | float
+_LABEL_TYPES: dict[Any, Any] = {
+    "int": int,
+    "float": float,
+    "bool": lambda text: bool(["False", "True"].index(text)),
+}
 
 
 class Classes(Record):
@@ -17,6 +24,18 @@ class Classes(Record):
     """The least and the greatest word that the port is made for; by default, the indices."""
     score_word: tuple[int, int] | None = None
     """The same for each score; by default, what the scores can be."""
+    label_type: Literal["int", "float", "bool"] | None = None
+    """What the labels are in Python, if they are not texts."""
+
+    @property
+    def typed_labels(self) -> list[Label]:
+        """The labels in the type that they had in training."""
+        return list(map(_LABEL_TYPES.get(self.label_type, str), self.labels))
+
+    @model_validator(mode="after")
+    def _labels_have_their_type(self) -> Self:
+        _ = self.typed_labels
+        return self
 
 
 class Value(Record):

@@ -8,7 +8,6 @@ from typing import Any
 from lutnet import __version__
 from lutnet.board.description import Board
 from lutnet.board.implement import implement
-from lutnet.data.metrics import Assessment
 from lutnet.data.words import Words
 from lutnet.design import Design
 from lutnet.flow.folder import BOARD, PAGE, REPORT, Folder, as_json, checksum
@@ -22,12 +21,13 @@ from lutnet.flow.hardware import (
 from lutnet.flow.page import page
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.report import InputWords, Report
+from lutnet.flow.result import ModelResult
 from lutnet.flow.training import Training
 from lutnet.hardware import HardwareOptions
 from lutnet.verification.formal.prove import prove_design
 from lutnet.verification.verify import verify_design
 
-_OF_TRAINING = {*Assessment.model_fields, "validation", "train_samples"}
+_OF_TRAINING = {*ModelResult.model_fields, "validation", "train_samples"}
 
 
 class Stopwatch:
@@ -120,7 +120,7 @@ def finish(
         rtl_sha256=rtl_checksum(sources),
         versions={"lutnet": __version__, "synthesis": synthesis.tool},
         recipe=recipe,
-    )
+    ).standing_for(design.network, folder.path)
     results = {PAGE: page(report, design.network, ports, training), REPORT: as_json(report)}
     folder.write((built.files if built else {}) | results, outdated=folder.own(REPORT, PAGE, BOARD))
     require_agreement(verification, report)

@@ -17,6 +17,7 @@ from lutnet.data.targets import Classes
 from lutnet.data.words import Words, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.folder import MODEL, REPORT, TRAINING, Folder, Place, checksum, input_folder
+from lutnet.flow.result import ModelResult
 from lutnet.netlist import file
 from lutnet.netlist.check import check
 from lutnet.netlist.evaluate import evaluate_values
@@ -26,8 +27,8 @@ from lutnet.progress import progress
 
 log = logging.getLogger(__name__)
 
-Model = Network | Place
-"""A Network, its file, or a folder that holds model.json."""
+Model = Network | ModelResult | Place
+"""A Network, its file, a folder that holds model.json, or the result of `train` or `run`."""
 
 
 def predict(
@@ -40,7 +41,7 @@ def predict(
 ) -> NDArray[Any]:
     """Give what the hardware would answer: a label or a number for each sample.
 
-    A label is text, as it was written in training. A table's columns are matched by name, and its
+    A label has the type that it had in training. A table's columns are matched by name, and its
     labels may be absent. A model with several outputs gives a column for each.
 
     Args:
@@ -63,7 +64,9 @@ def predict(
         baud = _built_baud(model) if baud is None else baud
         values = _from_board(network, words, values[0], str(port), baud=baud, timeout=timeout)[None]
     columns = [
-        np.array(target.labels)[row] if isinstance(target, Classes) else metrics.values(target, row)
+        np.array(target.typed_labels)[row]
+        if isinstance(target, Classes)
+        else metrics.values(target, row)
         for target, row in zip((output.target for output in network.outputs), values, strict=True)
     ]
     if len({column.dtype.kind for column in columns}) > 1:
@@ -94,7 +97,7 @@ def _built_baud(model: Model) -> int | None:
 
 def home_of(model: Place) -> Path:
     """The folder that holds the model's file."""
-    path = Path(model).expanduser()
+    path = model.folder if isinstance(model, ModelResult) else Path(model).expanduser()
     return path if path.is_dir() else path.parent
 
 
@@ -102,6 +105,8 @@ def open_model(model: Model) -> Network:
     if isinstance(model, Network):
         check(model)
         return model
+    if isinstance(model, ModelResult):
+        return model.network
     path, home = Path(model).expanduser(), input_folder(home_of(model))
     path = path / MODEL if path.is_dir() else path
     network = file.load(path)

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import Literal
 
 from lutnet.board.implement import Build
-from lutnet.data.metrics import Assessment
 from lutnet.flow.recipe import Recipe
+from lutnet.flow.result import ModelResult
 from lutnet.hdl.ports import Stream, Wrapper
 from lutnet.netlist.layers import Part
 from lutnet.netlist.network import Network
@@ -49,7 +49,7 @@ class InputWords(Record):
         )
 
 
-class Report(Assessment):
+class Report(ModelResult):
     """The measures are the integer network's on the test samples; the counts are Yosys's.
 
     What only training knows is None in the report of a model that was built on its own.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from lutnet.data.metrics import Assessment, Outcomes, assess
+from lutnet.data.metrics import Outcomes, assess
 from lutnet.data.samples import Dataset
 from lutnet.data.saturation import warn_of_saturation
 from lutnet.data.words import Words, quantise
@@ -20,6 +20,7 @@ from lutnet.flow.folder import MODEL, ROWS, TEST_WORDS, TRAINING, Folder, as_jso
 from lutnet.flow.overlap import SplitRows
 from lutnet.flow.predict import answers
 from lutnet.flow.recipe import Recipe
+from lutnet.flow.result import ModelResult
 from lutnet.netlist import file
 from lutnet.netlist.network import Network
 from lutnet.progress import progress
@@ -28,7 +29,7 @@ from lutnet.train.trained import Trained
 log = logging.getLogger(__name__)
 
 
-class Training(Assessment):
+class Training(ModelResult):
     """training.json. The measures are the integer network's on the test samples."""
 
     validation: float
@@ -103,7 +104,7 @@ def train_in(folder: Folder, recipe: Recipe, dataset: Dataset) -> tuple[Design, 
     shutil.rmtree(checkpoints, ignore_errors=True)
     with suppress(OSError):
         checkpoints.parent.rmdir()
-    return design, training, test_words
+    return design, training.standing_for(network, folder.path), test_words
 
 
 def _earlier(folder: Folder, job: str) -> Trained | None:

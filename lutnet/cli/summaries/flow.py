@@ -80,7 +80,7 @@ def training(result: Training, folder: Path) -> str:
 
 def predictions(values: Any, _: None) -> str:
     def text(value: str | float) -> str:
-        return " ".join(value.splitlines()) if isinstance(value, str) else f"{value:.12g}"
+        return f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).splitlines())
 
     if values.ndim == 1:
         return "\n".join(map(text, values.tolist()))
@@ -157,7 +157,17 @@ def _quality(result: Report | Training) -> list[tuple[str, str]]:
             rows.append((name, score_text(key, value, error) + " (standard error)" * bool(error)))
     if result.rmse is not None:
         rows.append(("RMS error", f"{result.rmse:.6g}"))
-    return rows + _context(result)
+    return rows + _teacher(result) + _context(result)
+
+
+def _teacher(result: Report | Training) -> list[tuple[str, str]]:
+    if not (teacher := result.teacher) or not result.measure:
+        return []
+    agreement = score_text("r2" if result.measure == "r2" else "accuracy", teacher.agreement)
+    own = "no true labels, so the scores above are against the teacher"
+    if teacher.true_labels:
+        own = "not known" if teacher.score is None else score_text(result.measure, teacher.score)
+    return [("Teacher", own), ("Agreement", f"{agreement} with the teacher")]
 
 
 def _warning(result: Assessment) -> str:

@@ -10,7 +10,7 @@ from lutnet.data.load import Data
 from lutnet.data.quantisers import FixedWord, Quantiles, Quantiser, Range
 from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
-from lutnet.data.targets import Classes
+from lutnet.data.targets import Classes, Label
 from lutnet.data.words import Words, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.held_out import held_out
@@ -41,7 +41,7 @@ class Change(Record):
 class Counterexample(Record):
     """An input within the radius that has another class: the sample with `changes`."""
 
-    predicted: str
+    predicted: Label
     changes: tuple[Change, ...]
     x: str
     """The whole input as the value of port `x`, in hexadecimal."""
@@ -50,7 +50,7 @@ class Counterexample(Record):
 class Verdict(Record):
     sample: int
     """Its row in the data, from 0."""
-    predicted: str
+    predicted: Label
     correct: bool | None
     verdict: Literal["robust", "changed", "unknown"]
     proved_radius: int
@@ -114,7 +114,7 @@ def robustness(
     check_timeout(timeout)
     network = _classifier(model)
     assert isinstance(network.target, Classes)
-    labels = network.target.labels
+    labels = network.target.typed_labels
     metric = metric or ("bits" if all(word.bits == 1 for word in network.inputs) else "steps")
     test = held_out(model, network, _read(data, network), data, keep_all=row is not None)
     count = len(test.rows)
@@ -203,7 +203,7 @@ def _read(data: Data, network: Network) -> Samples:
         return samples
 
 
-def _counterexample(network: Network, given: Words, words: Row, predicted: str) -> Counterexample:
+def _counterexample(network: Network, given: Words, words: Row, predicted: Label) -> Counterexample:
     x = 0
     for word, code in zip(reversed(network.inputs), words[::-1].tolist(), strict=True):
         x = x << word.bits | code % (1 << word.bits)

@@ -17,6 +17,7 @@ from lutnet.netlist.nodes import (
     MAX_VALUE_BITS,
     Bit,
     Lut,
+    MovingSum,
     Node,
     Sum,
     Threshold,
@@ -51,12 +52,11 @@ def _faults(network: Network) -> Iterator[str]:
     for word in network.inputs:
         yield from (f"input {word.name!r} {fault}" for fault in _input_faults(word))
 
-    if network.has_maps and any(
-        each.kind == "delays"
-        for layer in network.layers
-        for each in (layer, *(layer.steps if isinstance(layer, Layer) else ()))
-    ):
+    kinds = {each.kind for one in network.layers for each in (one, *getattr(one, "steps", ()))}
+    if network.has_maps and ("delays" in kinds or network.framing):
         yield "it has both delays and sliding layers"
+    if MovingSum.kind in kinds and not network.framing:
+        yield "it has moving sums, but no framing"
 
     ranges = network.input_ranges
     first, last, values, stored = 0, None, 0, 0
@@ -75,11 +75,30 @@ def _faults(network: Network) -> Iterator[str]:
         last = layer
     if min(network.results) in range(first):
         yield "the output or a score comes from before the last layer that has a window"
-    if network.history > MAX_DELAY:
+    if network.framing:
+        yield from _signal_faults(network, network.framing.window)
+    elif network.history > MAX_DELAY:
         yield f"its delays add up to more than {MAX_DELAY:,} samples"
     yield from _repeats("output ports", [output.port for output in network.outputs])
     for output in network.outputs:
         yield from _output_faults(output, ranges)
+
+
+def _signal_faults(network: Network, window: int) -> Iterator[str]:
+    if network.history >= window:
+        yield f"it reads {network.history + 1:,} samples, which is more than its window"
+    rule = "every path from an input to an output must cross one moving sum, but"
+    unsummed = set(range(len(network.inputs)))
+    for number, layer, node in network.numbered():
+        if isinstance(node, MovingSum):
+            if node.sources[0] in network.summed:
+                yield f"{rule} layer {layer.name!r} is the second on one"
+        elif not unsummed.isdisjoint(node.sources):
+            unsummed.add(number)
+            if number in network.summed:
+                yield f"{rule} layer {layer.name!r} reads values from both sides"
+    if not unsummed.isdisjoint(network.results):
+        yield f"{rule} an output or a score has a path that crosses none"
 
 
 def _wiring_faults(

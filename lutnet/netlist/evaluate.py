@@ -10,25 +10,29 @@ from lutnet.data.words import Words, word_type
 from lutnet.errors import LutnetError
 from lutnet.netlist.layers import Convolution, Pool
 from lutnet.netlist.network import Block, Netlist, Network
+from lutnet.netlist.nodes import Delay, MovingSum
 from lutnet.netlist.plain import build_network
 from lutnet.netlist.stages import Link, chain
 
 # Up to this many samples times connections, the definition answers sooner than Numba loads.
 _SMALL_JOB = 10_000_000
 _BATCH_BYTES = 1 << 20
+_BATCH_SAMPLES = 1 << 17
 
 
 def evaluate(network: Network, words: Words) -> NDArray[np.int64]:
     """The value on port `y` for each row of `words`, which is [sample, feature].
 
-    If the network has delays, the rows are successive samples from its start.
+    If the network has delays, the rows are successive samples from its start. A model of a signal
+    takes a recording as [time, channel], and gives a result for each hop. It also takes separate
+    windows, as [window, channel, time] or as the same in flat rows, and gives a result for each.
     """
     return evaluate_values(network, words, [network.output])[:, 0]
 
 
 def evaluate_values(network: Network, words: Words, numbers: Sequence[int]) -> NDArray[np.int64]:
     """The values with the given numbers, as [sample, value]."""
-    if network.has_maps:
+    if network.has_maps or network.framing:
         return Evaluator(network, numbers)(words)
     connections = len(network.inputs) + sum(1 + len(n.sources) for _, _, n in network.numbered())
     if len(words) * connections > _SMALL_JOB:
@@ -40,12 +44,13 @@ def checked_words(network: Network, words: Words) -> Words:
     """`words` in the smallest integer type that fits the network, if each is in its range."""
     words = _as_rows(network, words)
     ranges = network.input_ranges
-    low, high = np.array(ranges).T
+    steps = words.shape[1] // len(ranges)
+    low, high = np.repeat(ranges, steps, axis=0).T
     if words.size and ((words.min(axis=0) < low) | (words.max(axis=0) > high)).any():
         sample, feature = np.argwhere((words < low) | (words > high))[0]
         raise LutnetError(
             f"Sample {sample} has {words[sample, feature]} for input "
-            f"{network.inputs[feature].name!r}, whose words run from {low[feature]} to "
+            f"{network.inputs[feature // steps].name!r}, whose words run from {low[feature]} to "
             f"{high[feature]}."
         )
     return words.astype(word_type(ranges), copy=False)
@@ -72,7 +77,8 @@ class Evaluator:
 
     def __init__(self, network: Network, numbers: Sequence[int]) -> None:
         self._network = network
-        self._run = (MapEvaluator if network.has_maps else _BitParallel)(network, numbers)
+        kind = MapEvaluator if network.has_maps else _Signal if network.framing else _BitParallel
+        self._run = kind(network, numbers)
 
     def __call__(self, words: Words) -> NDArray[np.int64]:
         """The values as [sample, value]."""
@@ -149,6 +155,49 @@ def _step(link: Link) -> Callable[[NDArray], NDArray]:
     return slide
 
 
+class _Signal:
+    """Works out what the moving sums add at every sample, and all that follows once a frame."""
+
+    def __init__(self, network: Network, numbers: Sequence[int]) -> None:
+        assert network.framing
+        self._network, self._framing, self._numbers = network, network.framing, numbers
+        nodes = {number: node for number, _, node in network.numbered()}
+        self._sums = {n: node for n, node in nodes.items() if isinstance(node, MovingSum)}
+        self._later = {n: nodes[n] for n in sorted(network.summed.difference(self._sums))}
+        read = {source for node in self._later.values() for source in node.sources}
+        for number in read.union(numbers) - network.summed:
+            self._sums[number] = MovingSum(sources=(number,), samples=1)
+        self._addends = _BitParallel(network, [node.sources[0] for node in self._sums.values()])
+
+    def __call__(self, words: Words) -> NDArray[np.int64]:
+        channels, window, hop = len(self._network.inputs), self._framing.window, self._framing.hop
+        if words.shape[1] != channels:
+            # The windows become one recording, with gaps that keep their ends a whole frame apart.
+            gap = -window % self._network.frame
+            padded = np.pad(words.reshape(-1, channels, window), ((0, 0), (0, 0), (0, gap)))
+            words, hop = padded.swapaxes(1, 2).reshape(-1, channels), window + gap
+        step = hop * -(-max(_BATCH_SAMPLES, window) // hop)
+        parts = [
+            self._run(words[start : start + step - hop + window], hop)
+            for start in range(0, len(words) - window + 1, step)
+        ]
+        return np.vstack([np.empty((0, len(self._numbers)), np.int64), *parts])
+
+    def _run(self, words: Words, hop: int) -> NDArray[np.int64]:
+        window, frame = self._framing.window, self._network.frame
+        ends = np.arange((window - 1) % frame + 1, len(words) + 1, frame)
+        values, totals = {}, np.zeros(len(words) + 1, np.int64)
+        for (number, each), row in zip(self._sums.items(), self._addends(words).T, strict=True):
+            np.cumsum(row, out=totals[1:])
+            values[number] = totals[ends] - totals[np.maximum(ends - each.samples, 0)]
+        for number, node in self._later.items():
+            if isinstance(node, Delay):
+                node = Delay(sources=node.sources, samples=node.samples // frame)
+            values[number] = node.evaluate(np.array([values[source] for source in node.sources]))
+        due = slice((window - 1) // frame, None, hop // frame)
+        return np.array([values[number][due] for number in self._numbers]).T
+
+
 class _BitParallel:
     """The plain circuit of parallel layers. A word that does not fit raises OverflowError."""
 
@@ -159,7 +208,8 @@ class _BitParallel:
         builder, bits = CircuitBuilder(), input_bits(netlist)
         values = build_network(builder, netlist, builder.input("x", len(bits)))
         outputs = [net for number in numbers for net in values[number]]
-        self._history, self._bits = netlist.history, len(bits)
+        self._history = max((netlist.lags[number] for number in numbers), default=0)
+        self._bits = len(bits)
         self._ranges = [netlist.ranges[number] for number in numbers]
         self._lows, self._highs = np.array(netlist.input_ranges).T
         self._widths = np.array([word.width for word in netlist.input_ranges], np.uint64)
@@ -200,10 +250,14 @@ class _BitParallel:
 
 
 def _as_rows(network: Network, words: Words) -> Words:
-    words = np.asarray(words)
-    if words.ndim != 2 or words.shape[1] != len(network.inputs):
+    words, count = np.asarray(words), len(network.inputs)
+    window = network.framing.window if network.framing else 1
+    if network.framing and words.shape[1:] == (count, window):
+        words = words.reshape(len(words), count * window)
+    if words.ndim != 2 or words.shape[1] not in (count, count * window):
+        windows = f" or [window, {count}, {window}]" if network.framing else ""
         raise LutnetError(
-            f"The network takes words as [sample, {len(network.inputs)}], not {list(words.shape)}."
+            f"The network takes words as [sample, {count}]{windows}, not {list(words.shape)}."
         )
     if words.dtype.kind not in "biu":
         raise LutnetError(f"Input words are whole numbers, not {words.dtype}: quantise them first.")

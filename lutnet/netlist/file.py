@@ -99,7 +99,7 @@ def _lowest_version(network: Network) -> int:
     signed = network.ranges[network.output].signed
     declared = network.target.word or getattr(network.target, "score_word", None)
     new_ports = fixed or signed or declared or network.other_outputs
-    if new_ports or network.layout or _is_past_version_2(network):
+    if new_ports or network.layout or network.framing or _is_past_version_2(network):
         return 3
     return 2 if network.has_maps else 1
 

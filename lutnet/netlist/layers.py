@@ -22,7 +22,9 @@ from lutnet.netlist.window import Count, Shape, Window
 from lutnet.record import Record
 
 Part = Literal["encoder", "layers", "head"]
-NodeKind = Literal["bits", "slices", "thresholds", "luts", "tables", "sums", "argmaxes", "delays"]
+NodeKind = Literal[
+    "bits", "slices", "thresholds", "luts", "tables", "sums", "argmaxes", "delays", "moving_sums"
+]
 Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
 """A list of bits as one hexadecimal number, whose least significant bit is the first."""
 

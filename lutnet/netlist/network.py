@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from math import prod
+from math import gcd, prod
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -14,12 +14,27 @@ from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Classes, Target
 from lutnet.errors import LutnetError
 from lutnet.netlist.layers import AnyLayer, Layer, LayerBuilder
-from lutnet.netlist.nodes import BIT, Delay, Node, Rows, Sum, ValueRange
+from lutnet.netlist.nodes import BIT, Delay, MovingSum, Node, Rows, Sum, ValueRange
 from lutnet.netlist.window import Window
 from lutnet.record import Record
 
 Scores = bool | Literal["only"]
 """Whether class scores have ports: not at all, beside the class, or in its place."""
+
+MAX_WINDOW = 1 << 20
+
+
+class Framing(Record):
+    """When a model of a signal gives its results.
+
+    Result `k` is worked out from the `window` samples that start at sample `k * hop`, and from no
+    others. So the first comes when a whole window is in, and then there is one every `hop` samples.
+    """
+
+    window: int = Field(ge=1, le=MAX_WINDOW)
+    hop: int = Field(ge=1, le=MAX_WINDOW)
+    rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """The samples in a second, if the recordings stated that."""
 
 
 class Bus(NamedTuple):
@@ -42,6 +57,9 @@ class Netlist(Record):
 
     layers: tuple[AnyLayer, ...]
     """In order. Each reads the input words and the layers before it."""
+
+    framing: Framing | None = None
+    """If it is a model of a signal. Each input word is then one sample of a channel."""
 
     @property
     def input_ranges(self) -> list[ValueRange]:
@@ -95,18 +113,41 @@ class Netlist(Record):
         return ranges
 
     @cached_property
-    def history(self) -> int:
-        """How many earlier samples a value can depend on, through delays."""
-        if not any(layer.kind == "delays" for layer in self.layers):
-            return 0
+    def lags(self) -> list[int]:
+        """For every value, how many earlier samples it can depend on."""
+        if not any(layer.kind in (Delay.kind, MovingSum.kind) for layer in self.layers):
+            return [0] * len(self.ranges)
         lags = [0] * len(self.input_ranges)
         for _, _, node in self.numbered():
-            own = node.samples if isinstance(node, Delay) else 0
+            own = getattr(node, "samples", 0) - isinstance(node, MovingSum)
             lags.append(own + max((lags[source] for source in node.sources), default=0))
-        return max(lags)
+        return lags
+
+    @cached_property
+    def history(self) -> int:
+        """How many earlier samples any value can depend on."""
+        return max(self.lags, default=0)
+
+    @cached_property
+    def summed(self) -> set[int]:
+        """The moving sums and all that follows from them, which hardware needs once a `frame`."""
+        summed: set[int] = set()
+        for number, _, node in self.numbered() if self.framing else ():
+            if isinstance(node, MovingSum) or not summed.isdisjoint(node.sources):
+                summed.add(number)
+        return summed
+
+    @cached_property
+    def frame(self) -> int:
+        """The greatest number of samples that divides the hop and each delay of a summed value."""
+        nodes = (node for number, _, node in self.numbered() if number in self.summed)
+        lags = (node.samples for node in nodes if isinstance(node, Delay))
+        return gcd(self.framing.hop, *lags) if self.framing else 1
 
     def require_no_delays(self, subject: str) -> None:
         """Refuse delays, for work that takes each sample on its own."""
+        if self.framing:
+            raise LutnetError(f"{subject} is not defined for a model of a signal.")
         if self.history:
             raise LutnetError(
                 f"{subject} needs a model that takes each sample on its own, and this one has "

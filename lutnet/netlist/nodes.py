@@ -220,6 +220,26 @@ class Delay(Node):
         return rows[0][np.maximum(np.arange(rows.shape[1]) - self.samples, 0)]
 
 
+class MovingSum(Node):
+    """The sum of the source over the last `samples` samples, this one included.
+
+    Only a model of a signal has these. In hardware each is a counter or an accumulator.
+    """
+
+    kind = "moving_sums"
+    sources: tuple[int]
+    samples: int = Field(ge=1, le=MAX_DELAY)
+
+    def value_range(self, ranges: Sequence[ValueRange]) -> ValueRange:
+        return ValueRange(self.samples * ranges[0].low, self.samples * ranges[0].high)
+
+    def evaluate(self, rows: Rows) -> Rows:
+        """The first sample in `rows` stands for all the time before it."""
+        totals = np.r_[np.full(self.samples, rows[0][0]), rows[0]].cumsum()
+        return totals[self.samples :] - totals[: -self.samples]
+
+
 NODE_TYPES = {
-    each.kind: each for each in (Bit, BitSlice, Threshold, Lut, WordTable, Sum, Argmax, Delay)
+    each.kind: each
+    for each in (Bit, BitSlice, Threshold, Lut, WordTable, Sum, Argmax, Delay, MovingSum)
 }

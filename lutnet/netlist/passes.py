@@ -2,7 +2,7 @@
 
 from lutnet.boolean.functions import FALSE, TRUE, Catalogue, Function, apply, literal
 from lutnet.netlist.network import Network
-from lutnet.netlist.nodes import BIT, Bit, BitSlice, Delay, Lut, Node, Sum, Threshold
+from lutnet.netlist.nodes import BIT, Bit, BitSlice, Delay, Lut, MovingSum, Node, Sum, Threshold
 
 
 def simplify(network: Network) -> Network:
@@ -49,7 +49,7 @@ class _Folder:
         for number, _, node in reversed(list(network.numbered())):
             if isinstance(node, Bit):
                 self._coded.update(node.sources)
-            elif isinstance(node, Sum | BitSlice | Delay) and (
+            elif isinstance(node, Sum | BitSlice | Delay | MovingSum) and (
                 number in self._coded or number in self._fixed
             ):
                 self._fixed.update(node.sources)

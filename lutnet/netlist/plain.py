@@ -24,11 +24,15 @@ from lutnet.netlist.nodes import (
 
 
 def build_network(builder: CircuitBuilder, netlist: Netlist, x: Nets) -> list[Nets]:
-    """The bits of every value, each as wide as its range, given the bits of port `x`."""
+    """The bits of every value, each as wide as its range, given the bits of port `x`.
+
+    Of a model of a signal, only the values before the moving sums are built.
+    """
     bits = iter(x)
     values = [tuple(next(bits) for _ in range(word.width)) for word in netlist.input_ranges]
-    for _, _, node in netlist.numbered():
-        values.append(build_in(builder, netlist, node, [values[each] for each in node.sources]))
+    for number, _, node in netlist.numbered():
+        sources = [values[each] for each in node.sources]
+        values.append(() if number in netlist.summed else build_in(builder, netlist, node, sources))
     return values
 
 

@@ -63,12 +63,10 @@ def fused_step(bits, labels, batch):
     job = TrainingJob(settings, None, target, coding, training_set, training_set)
     network = LutNetwork(job, tuple(ListedLayer(kind="lut", nodes=n) for n in (HIDDEN, VOTES)))
     gradients, optimiser = FusedStep(network, batch), LutOptimiser(network.model, ENDLESS)
-    objective, generator = job.objective(network.scale, margin=1), np.random.default_rng(0)
+    generator = np.random.default_rng(0)
 
     def step():
-        gradients(
-            training_set.packed, generator.integers(ROWS, size=batch), optimiser.done, objective
-        )
+        gradients(training_set.packed, generator.integers(ROWS, size=batch), optimiser.done)
         optimiser.step()
 
     return step

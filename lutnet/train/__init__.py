@@ -16,7 +16,7 @@ _MODULES = {
     "encoders": ("RawBits", "Thermometer"),
     "export": ("export",),
     "formats": ("FastELU", "FastSigmoid", "Round", "in_format", "round_to", "rounded_state"),
-    "heads": ("ClassHead", "ValueHead"),
+    "heads": ("ClassHead", "SeveralHeads", "ValueHead"),
     "layer_plan": ("LayerPlan",),
     "lut": ("LutLayer",),
     "lutnet": ("LutnetHead", "LutnetLayer"),

@@ -1,4 +1,4 @@
-"""How the votes for one class become its score: by an exact count, or by saturating ones."""
+"""How the votes for one class become its score: by exact, weighted or saturating counts."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -15,6 +15,9 @@ from lutnet.netlist.nodes import MAX_LUT_INPUTS, Sum, WordTable
 
 Counts = tuple[tuple[int, int], ...]
 """For each stage of saturating counts, the words that one count adds and the bits that it gives."""
+VoteWeights = tuple[int, ...]
+"""What a vote counts for, in each of so many equal shares of a score's votes."""
+MAX_SCORE = (1 << 15) - 1
 LEAK = 0.3
 """The share of the gradient that passes a saturated count, so that its votes can come back."""
 _VOTES_A_STEP = 3
@@ -38,10 +41,16 @@ class VoteCounter:
     """Adds up groups of `votes` bits through the stages of `counts`, and what is left exactly.
 
     A saturating count keeps the middle of its sum's range. It reads at most six bits, so it is
-    one level of LUTs with no carry chain.
+    one level of LUTs with no carry chain. With `weights`, a group is so many equal shares that are
+    counted apart, and its score is their weighted sum.
     """
 
-    def __init__(self, votes: int, counts: Sequence[Sequence[int]] = ()) -> None:
+    def __init__(
+        self, votes: int, counts: Sequence[Sequence[int]] = (), weights: Sequence[int] = (1,)
+    ) -> None:
+        if min(weights, default=0) < 1:
+            raise LutnetError(f"The weights of votes are whole numbers from 1, not {weights}.")
+        self.weights = tuple(weights)
         self.stages: list[_Stage] = []
         top = 1
         for words, bits in counts:
@@ -53,17 +62,18 @@ class VoteCounter:
             most, top = words * top, min(words * top, (1 << bits) - 1)
             self.stages.append(_Stage(words, (most - top + 1) // 2, top))
         fan_ins = [stage.words for stage in self.stages]
-        if votes % prod(fan_ins):
-            raise LutnetError(
-                f"These counts take a multiple of {prod(fan_ins)} votes, not {votes}."
-            )
-        self.fan_ins = [*fan_ins, votes // prod(fan_ins)]
+        if votes % (unit := prod(fan_ins) * len(weights)):
+            raise LutnetError(f"These counts take a multiple of {unit} votes, not {votes}.")
+        self.fan_ins = [*fan_ins, votes // unit]
         self.parts = votes // self.fan_ins[0]
         """The number of first sums in a group: those that add the votes themselves."""
-        self.top = top * self.fan_ins[-1]
+        self.top = top * self.fan_ins[-1] * sum(weights)
         """The greatest score."""
-        self.effective_votes = min(votes, _VOTES_A_STEP * self.top)
-        """About the votes of an exact count that tells as much."""
+        power = sum(weight**2 for weight in weights)
+        self.effective_votes = power * min(
+            votes // len(weights), _VOTES_A_STEP * top * self.fan_ins[-1]
+        )
+        """About the votes of a plain count whose score spreads as widely."""
 
     def __call__(self, votes: Tensor) -> Tensor:
         """The scores, [sample, group], of [sample, vote]. This defines them and their gradient."""
@@ -72,7 +82,7 @@ class VoteCounter:
             fixed = sums.detach()
             words = stage(fixed) + stage.slopes(fixed) * (sums - fixed)
             sums = words.unflatten(1, (-1, fan_in)).sum(dim=2)
-        return sums
+        return (sums.unflatten(1, (-1, len(self.weights))) * sums.new_tensor(self.weights)).sum(2)
 
     def scores(self, sums: NDArray[Any], slopes: NDArray[Any] | None = None) -> NDArray[Any]:
         """[group, sample] from the first sums, [part, sample]. `slopes` gets the slope of each."""
@@ -81,7 +91,13 @@ class VoteCounter:
                 below = slopes.reshape(len(sums), -1, sums.shape[1])
                 below *= stage.slopes(sums)[:, None]
             sums = stage(sums).reshape(-1, fan_in, sums.shape[1]).sum(axis=1, dtype=sums.dtype)
-        return sums
+        if self.weights == (1,):
+            return sums
+        weights = np.array(self.weights, sums.dtype)
+        if slopes is not None:
+            below = slopes.reshape(len(sums) // len(weights), len(weights), -1)
+            below *= weights[:, None]
+        return np.einsum("gws,w->gs", sums.reshape(-1, len(weights), sums.shape[1]), weights)
 
     def export(self, builder: LayerBuilder, sources: Sequence[int]) -> Sequence[int]:
         """Add the nodes that count `sources`, and return the numbers of the scores."""
@@ -96,5 +112,6 @@ class VoteCounter:
             tables = [WordTable(sources=share, **table) for share in shares(stage.words)]
             sources = builder.add_nodes(f"counts{number}", tables, "head")
             width = stage.top.bit_length()
-        nodes = [Sum(sources=each, weights=(1,) * len(each)) for each in shares(self.fan_ins[-1])]
+        weights = tuple(np.repeat(self.weights, self.fan_ins[-1]).tolist())
+        nodes = [Sum(sources=each, weights=weights) for each in shares(len(weights))]
         return builder.add_nodes("scores", nodes, "head")

@@ -11,7 +11,7 @@ from lutnet.data.targets import Classes, Target, Value
 from lutnet.errors import LutnetError
 from lutnet.netlist.network import Network, NetworkBuilder
 from lutnet.netlist.nodes import Argmax, Threshold
-from lutnet.train.counts import Counts, VoteCounter
+from lutnet.train.counts import Counts, VoteCounter, VoteWeights
 from lutnet.train.value_word import add_value_word
 
 
@@ -20,12 +20,12 @@ class Head(nn.Module):
 
     scale: Tensor
 
-    def __init__(self, in_features: int, groups: int, counts: Counts) -> None:
+    def __init__(self, in_features: int, groups: int, counts: Counts, weights: VoteWeights) -> None:
         super().__init__()
         if in_features < groups or in_features % groups:
             raise LutnetError(f"{in_features} bits do not make {groups} equal groups of votes.")
         self.in_features, self.groups, self.votes = in_features, groups, in_features // groups
-        self.counter = VoteCounter(self.votes, counts)
+        self.counter = VoteCounter(self.votes, counts, weights)
         self.centre = self.counter.top // 2 + 0.5 if groups == 1 else self.counter.top / 2
 
     def _set_scale(self, scale: float) -> None:
@@ -57,14 +57,21 @@ class ClassHead(Head):
         counts: Stages of saturating counts, each as (words added, bits given), such as
             `((6, 2), (3, 3))` for 18 votes in two levels of LUTs. By default votes are counted
             exactly.
+        weights: What a vote counts for, in each of so many equal shares of a count's votes.
     """
 
     def __init__(
-        self, in_features: int, classes: int, *, scale: float | None = None, counts: Counts = ()
+        self,
+        in_features: int,
+        classes: int,
+        *,
+        scale: float | None = None,
+        counts: Counts = (),
+        weights: VoteWeights = (1,),
     ) -> None:
         if classes < 2:
             raise LutnetError(f"A class head needs at least 2 classes, not {classes}.")
-        super().__init__(in_features, 1 if classes == 2 else classes, counts)
+        super().__init__(in_features, 1 if classes == 2 else classes, counts, weights)
         # The spread of a count grows as the root of its votes.
         self._set_scale(4 / self.counter.effective_votes**0.5 if scale is None else scale)
         self.classes = classes
@@ -85,21 +92,29 @@ class ClassHead(Head):
 
 
 class ValueHead(Head):
-    """A value, [sample], that rises by an equal step for each input bit that is set.
+    """A value, [sample], that rises by a step, times its weight, for each input bit that is set.
 
     Args:
         in_features: The number of input bits.
         low: The value with no bit set.
         high: The value with every bit set.
         counts: Stages of saturating counts, as for `ClassHead`.
+        weights: The steps that a bit is worth, in each of so many equal shares of the bits. With
+            `(1, 2, 4, 8)`, 40 bits give 151 levels in place of 41.
     """
 
     low: Tensor
 
     def __init__(
-        self, in_features: int, low: float = 0.0, high: float = 1.0, *, counts: Counts = ()
+        self,
+        in_features: int,
+        low: float = 0.0,
+        high: float = 1.0,
+        *,
+        counts: Counts = (),
+        weights: VoteWeights = (1,),
     ) -> None:
-        super().__init__(in_features, 1, counts)
+        super().__init__(in_features, 1, counts, weights)
         self._set_scale((high - low) / self.counter.top)
         self.centre = 0.0
         self.register_buffer("low", torch.tensor(low, dtype=torch.float64))
@@ -128,6 +143,49 @@ class ValueHead(Head):
             output = add_value_word(builder, output, self.counter.top, meaning, target)
             meaning = target
         return builder.finish(output=output, target=meaning)
+
+
+class SeveralHeads(nn.Module):
+    """Several outputs from one network: each head takes the next of the input bits, in order.
+
+    It gives their results side by side, with a column for each class and one for each value. The
+    first is on port `y`, and the others on `y_1`, `y_2` and so on.
+
+    Args:
+        heads: A `ClassHead` or `ValueHead` for each output.
+        other_targets: A `Classes` or `Value` that names each output after the first.
+    """
+
+    def __init__(self, heads: Sequence[Head], other_targets: Sequence[Target | None]) -> None:
+        super().__init__()
+        if len(heads) != 1 + len(other_targets):
+            raise LutnetError("Every head but the first needs one of `other_targets`.")
+        self.heads, self.other_targets = list(heads), tuple(other_targets)
+        self.parts = nn.ModuleList(heads)
+        self.sizes = [head.in_features for head in heads]
+        self.in_features = sum(self.sizes)
+
+    def forward(self, x: Tensor) -> Tensor:
+        shares = zip(self.heads, x.split(self.sizes, dim=1), strict=True)
+        return torch.column_stack([head(bits) for head, bits in shares])
+
+    def finish(
+        self, builder: NetworkBuilder, sources: Sequence[int], target: Target | None
+    ) -> Network:
+        outputs = []
+        for head, meaning in zip(self.heads, (target, *self.other_targets), strict=True):
+            suffix, first = f"_{len(outputs)}" if outputs else "", len(builder.layers)
+            output = head.finish(builder, sources[: head.in_features], meaning).outputs[0]
+            outputs.append(output.model_copy(update={"port": f"y{suffix}"}))
+            builder.layers[first:] = [
+                layer.model_copy(update={"name": layer.name + suffix})
+                for layer in builder.layers[first:]
+            ]
+            sources = sources[head.in_features :]
+        main, *others = outputs
+        return builder.finish(
+            output=main.value, scores=main.scores, target=main.target, other_outputs=others
+        )
 
 
 def class_target(target: Target | None, classes: int) -> Classes:

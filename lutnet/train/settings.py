@@ -18,6 +18,9 @@ _Margin = Annotated[int, Field(ge=0, le=512)]
 Sides = int | tuple[int, int]
 """Rows and columns. One number stands for both, or on a signal, for its length alone."""
 _Counts = tuple[tuple[int, int], ...]
+_VoteWeights = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=64)
+]
 
 
 class ListedLayer(LayerPlan):
@@ -41,6 +44,8 @@ class ListedLayer(LayerPlan):
     """The side, and the stride, of a max pooling after the convolution."""
     counts: _Counts | None = None
     """For the last layer of a LUT network: as `model.counts`."""
+    vote_weights: _VoteWeights | None = None
+    """For the last layer of a LUT network: as `model.vote_weights`."""
 
     @property
     def plan(self) -> LayerPlan:
@@ -77,6 +82,9 @@ class Model(Record):
     counts: _Counts | None = None
     """Stages of saturating counts of the votes, each as [words added, bits given]; `[]` counts
     them exactly. By default the limit on depth and the format of the scores decide."""
+    vote_weights: _VoteWeights | None = None
+    """What a vote counts for, in each of so many equal shares of the votes, such as [1, 2, 4, 8].
+    By default, a value gets the weights that its resolution needs, and classes get [1]."""
     vote_share: float = Field(default=1.0, ge=0.1, le=2)
     """A factor on the share of the budget that goes to voting nodes and the head."""
     k: int | None = Field(default=None, ge=2, le=6)
@@ -189,6 +197,10 @@ class Settings(HardwareOptions):
             "`counts` is for the last layer of a network of kind lut, with one `k`": (
                 any(layer.counts for layer in body)
                 or ((model.counts or last.counts) and not model.is_lut_network)
+            ),
+            "`vote_weights` is for the last layer of a network of kind lut, with one `k`": (
+                any(layer.vote_weights for layer in body)
+                or ((model.vote_weights or last.vote_weights) and not model.is_lut_network)
             ),
             "`training.bfloat16` is for binary neurons": self.training.bfloat16 and is_tables,
             "`folds` is for layers of one-bit weights": self.folds is not None and is_tables,

@@ -52,9 +52,9 @@ def job_for(samples, settings):
     return TrainingJob(settings, settings.luts, samples.target, coding, training_set, training_set)
 
 
-def lut_network(job, *widths, narrow=0, counts=()):
+def lut_network(job, *widths, narrow=0, **head):
     """With arbitrary tables and wiring."""
-    layers = tuple(ListedLayer(kind="lut", nodes=nodes, counts=counts) for nodes in widths)
+    layers = tuple(ListedLayer(kind="lut", nodes=nodes, **head) for nodes in widths)
     network = LutNetwork(job, layers, narrow)
     for layer in network.layers:
         scramble(layer)

@@ -81,7 +81,7 @@ def test_making_a_design_fit_takes_work_in_proportion_to_the_training(
         monkeypatch.setattr(owner, name, counted)
     monkeypatch.setattr(refine, "_LEAST_CUTTING_WORK", 0)
     seen = 20_000
-    refine.refine(job, network, job.objective(network.scale, 1), 0, seen, seed=0)
+    refine.refine(job, network, 0, seen, seed=0)
     assert calls["sensitivities"] < 3 * seen * (400 + 4 * classes) and calls["design"] < 10
     assert 0.5 * job.luts < job.area(network.model) <= job.luts
 
@@ -90,7 +90,7 @@ def test_a_cut_without_search_holds_each_value_at_its_usual_level():
     x = np.random.default_rng(0).random((300, 4))
     job = job_for(table(x, x[:, 0] > 0.5), quick(inputs={"comparators": 3}))
     network = lut_network(job, 12, 6)
-    hard = HardNetwork(network, job.training_set, job.objective(network.scale, 1), 300)
+    hard = HardNetwork(network, job.training_set, 300)
     cut = np.flatnonzero(hard.readers)[3::4]
     expected = hard.values[: hard.size].copy()
     levels = expected.mean(axis=1) > 0.5

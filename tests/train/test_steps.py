@@ -1,6 +1,7 @@
 """The parts of a training step, each against autograd or a plain formula."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,20 +16,39 @@ from lutnet.train.trainer.objective import Objective
 from lutnet.train.trainer.sampler import Sampler
 from tests.train.cases import TASKS, documented_losses, job_for, lut_network, quick, task
 
-heads = pytest.mark.parametrize("counts", [(), ((5, 2), (2, 2))], ids=["exact", "saturating"])
+HEADS = {
+    "exact": {},
+    "saturating": {"counts": ((5, 2), (2, 2))},
+    "weighted": {"vote_weights": (1, 3)},
+    "both": {"counts": ((5, 2),), "vote_weights": (4, 1)},
+}
+heads = pytest.mark.parametrize("head", HEADS.values(), ids=HEADS)
+tasks = pytest.mark.parametrize("names", [*TASKS, "value classes binary"])
 
 
-def small_network(name, counts, narrow=0):
-    job = job_for(task(name, 200), quick(inputs={"comparators": 3}))
-    votes = (20 if counts else 5) * (4 if name == "classes" else 1)
-    network = lut_network(job, 20, 9, votes, narrow=narrow, counts=counts)
-    return job, network, job.objective(network.scale, margin=0.7)
+def small_network(names, head, narrow=0):
+    settings = quick(inputs={"comparators": 3})
+    job, *others = (job_for(task(name, 200), settings) for name in names.split())
+    rows = replace(job.training_set, others=tuple(each.training_set for each in others))
+    if others:
+        # Each task chose its own bits, and all must have those of the first.
+        shared = (replace(each, packed=rows.packed, size=rows.size) for each in rows.others)
+        rows = replace(rows, others=tuple(shared))
+    targets = tuple(each.target for each in others)
+    job = replace(job, training_set=rows, validation=rows, other_targets=targets)
+    sums = sum(4 if name == "classes" else 1 for name in names.split())
+    return job, lut_network(
+        job, 20, 9, sums * (20 if "counts" in head else 6), narrow=narrow, **head
+    )
 
 
-def losses_of(votes, network, objective, rows):
-    logits = network.scale * (network.head.count(votes) - network.centre)
-    options = {"is_value": objective.is_value, "scale": network.scale, "margin": objective.margin}
-    return documented_losses(logits, torch.from_numpy(objective.targets[rows]), **options)
+def losses_of(votes, network, rows):
+    shares, total = votes.split([each.head.in_features for each in network.readouts], dim=1), 0
+    for own, (_, head, objective, centre, _) in zip(shares, network.readouts, strict=True):
+        logits = objective.scale * (head.count(own) - centre)
+        options = {key: getattr(objective, key) for key in ("is_value", "scale", "margin")}
+        total += documented_losses(logits, torch.from_numpy(objective.targets[rows]), **options)
+    return total
 
 
 @pytest.mark.parametrize(("groups", "is_value"), [(1, True), (1, False), (2, False), (7, False)])
@@ -43,34 +63,32 @@ def test_the_loss_gradient_is_that_of_the_documented_formula(groups, is_value, s
     assert_close(logits.grad, torch.autograd.grad(loss, logits)[0], atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", TASKS)
+@tasks
 @heads
-def test_the_fused_step_gives_the_gradients_of_autograd(name, counts):
-    job, network, objective = small_network(name, counts)
+def test_the_fused_step_gives_the_gradients_of_autograd(names, head):
+    job, network = small_network(names, head)
     layers, rows = copy.deepcopy(network.layers), np.random.default_rng(0).integers(200, size=384)
     step = FusedStep(network, len(rows))
-    step(
-        job.training_set.packed, rows[::-1].copy(), 5, objective
-    )  # Nothing may be left over from this.
-    step(job.training_set.packed, rows, 7, objective)
+    step(job.training_set.packed, rows[::-1].copy(), 5)  # Nothing may be left over from this.
+    step(job.training_set.packed, rows, 7)
 
     values = torch.from_numpy(job.training_set.bits(rows)).float()
     for seed, layer in enumerate(layers, 7):
         chances = layer.probabilities(values)
         votes = chances + (layer.fused(values, seed=seed) - chances).detach()
         values = torch.cat([values, votes], dim=1)
-    losses_of(votes, network, objective, rows).sum().backward()
+    losses_of(votes, network, rows).sum().backward()
     for found, expected in zip(network.layers, layers, strict=True):
         assert expected.wiring.grad.abs().max() > 0.01
         assert_close(found.tables.grad, expected.tables.grad, atol=2e-4, rtol=1e-3)
         assert_close(found.wiring.grad, expected.wiring.grad, atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", TASKS)
+@tasks
 @heads
-def test_sensitivities_are_the_change_in_loss_from_forcing_a_node(name, counts):
-    job, network, objective = small_network(name, counts, narrow=2)
-    hard, rows = HardNetwork(network, job.training_set, objective, 150), np.arange(150)
+def test_sensitivities_are_the_change_in_loss_from_forcing_a_node(names, head):
+    job, network = small_network(names, head, narrow=2)
+    hard, rows = HardNetwork(network, job.training_set, 150), np.arange(150)
     network.model.eval()
 
     def losses(node, forced):
@@ -78,7 +96,7 @@ def test_sensitivities_are_the_change_in_loss_from_forcing_a_node(name, counts):
         for layer in network.layers:
             values = torch.cat([values, layer(values)], dim=1)
             values[:, node : node + 1] = forced
-        return losses_of(values[:, network.firsts[-2] :].double(), network, objective, rows).numpy()
+        return losses_of(values[:, network.firsts[-2] :].double(), network, rows).numpy()
 
     def check():
         expected = [losses(node, 1) - losses(node, 0) for node in range(hard.bits, hard.size)]

@@ -14,7 +14,6 @@ from lutnet.train.kernels import batch, lut
 from lutnet.train.kernels.lut import GRAIN, Activations, Floats
 from lutnet.train.lut import LutLayer
 from lutnet.train.trainer.lut_network import LutNetwork
-from lutnet.train.trainer.objective import Objective
 from lutnet.train.trainer.training_set import Packed
 
 _NOTHING = np.empty((0, 0, 0), np.float32)
@@ -78,29 +77,27 @@ class FusedStep:
     """Calling it leaves the gradients for one batch in the layers' `grad`."""
 
     def __init__(self, network: LutNetwork, batch_size: int) -> None:
-        self.scale, self.centre, firsts = network.scale, network.centre, network.firsts
+        self.to_gradient, firsts = network.to_gradient, network.firsts
         values = np.zeros((firsts[-1], batch_size // 8), np.uint8)
         slopes = _aligned(firsts[-1], batch_size)
         self.stages = [_FusedLayer(layer, values, slopes, firsts[0]) for layer in network.layers]
         self.hidden_slopes = slopes[firsts[0] : firsts[-2]]
-        self.counter = network.head.counter
-        self.sums, self.slopes = _aligned(2, network.head.groups * self.counter.parts, batch_size)
+        self.counter = network.counter
+        self.sums, self.slopes = _aligned(2, network.groups * self.counter.parts, batch_size)
 
     def use(self, nodes: Sequence[NDArray[np.int32]]) -> None:
         """Train only these nodes of each layer: nothing reads the others."""
         for stage, live in zip(self.stages, nodes, strict=True):
             stage.use(live)
 
-    def __call__(
-        self, packed: Packed, rows: NDArray[np.int64], seed: int, objective: Objective
-    ) -> None:
+    def __call__(self, packed: Packed, rows: NDArray[np.int64], seed: int) -> None:
         batch.unpack(packed, rows, self.stages[0].x)
         for index, stage in enumerate(self.stages):
             stage.forward(seed + index)
         batch.count_votes(self.stages[-1].y, self.sums)
-        self.slopes.fill(self.scale)
-        outputs = self.scale * (self.counter.scores(self.sums, self.slopes) - self.centre)
-        objective.to_gradient(outputs, rows)
+        self.slopes.fill(1)
+        outputs = self.counter.scores(self.sums, self.slopes)
+        self.to_gradient(outputs, rows)
         by_group = self.slopes.reshape(len(outputs), -1, len(rows))
         by_group *= outputs[:, None]
         batch.spread_to_votes(self.slopes, self.stages[-1].y_grad)

@@ -1,52 +1,76 @@
 """A trained LUT network as bits on a fixed set of rows, which can be edited one node at a time."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from lutnet.train.kernels import flips
 from lutnet.train.kernels.lut import Floats
-from lutnet.train.trainer.lut_network import LutNetwork
-from lutnet.train.trainer.objective import Objective
+from lutnet.train.trainer.lut_network import LutNetwork, Readout
 from lutnet.train.trainer.training_set import TrainingSet
+
+
+class _Loss:
+    """That of one output, on each row."""
+
+    def __init__(self, readout: Readout, rows: int) -> None:
+        self.sums, self.objective = readout.sums, readout.objective
+        self.targets = np.ascontiguousarray(self.objective.targets[:rows])
+        self.now = np.zeros(rows, np.float32)
+        votes, scale = (
+            np.arange(readout.head.counter.top + 1, dtype=np.float32),
+            self.objective.scale,
+        )
+        self._odds = np.exp(np.maximum(-scale * votes, -25))
+        self._lone = self.objective.lone_losses(scale * (votes - readout.centre))
+
+    def after(
+        self, counts: NDArray[np.int16], changes: NDArray[np.int16], moved: NDArray[np.bool_]
+    ) -> Floats:
+        """With `changes`, [sum, row], to the `counts`, [row, sum], of the rows that `moved`."""
+        losses, changes = self.now.copy(), np.ascontiguousarray(changes[self.sums])
+        counts = np.ascontiguousarray(counts[:, self.sums])
+        if len(changes) == 1:
+            flips.lone_losses(counts, changes, self.targets, self._lone, losses)
+        else:
+            factors = self.objective.rival_factors
+            flips.class_losses(counts, changes, self.targets, self._odds, *factors, moved, losses)
+        return losses
 
 
 class HardNetwork:
     """Arrays are indexed by value number, so their rows for the encoder's bits are idle."""
 
-    def __init__(
-        self, network: LutNetwork, training_set: TrainingSet, objective: Objective, rows: int
-    ) -> None:
-        self.network, self.objective = network, objective
-        firsts, head, k = network.firsts, network.head, network.layers[0].k
+    def __init__(self, network: LutNetwork, training_set: TrainingSet, rows: int) -> None:
+        self.network = network
+        firsts, k = network.firsts, network.layers[0].k
         self.size, self.bits, self.first_vote = firsts[-1], firsts[0], firsts[-2]
         self.reach = np.repeat([0, *firsts[:-1]], np.diff([0, *firsts]))
         """A node may read the values below this number."""
-        self.counter, sums = head.counter, head.groups * head.counter.parts
+        self.counter, sums = network.counter, network.groups * network.counter.parts
         self.groups = np.full(self.size, -1, np.int32)
         """For each vote, the first sum that counts it."""
-        self.groups[self.first_vote :] = np.arange(sums).repeat(head.counter.fan_ins[0])
+        self.groups[self.first_vote :] = np.arange(sums).repeat(self.counter.fan_ins[0])
         self.pins = np.zeros((self.size, k), np.int32)
         self.pins[self.bits :] = torch.cat([layer.chosen_sources() for layer in network.layers])
         self.widths = np.full(self.size, k)
-        self.widths[self.first_vote :].reshape(head.groups, -1)[:, : network.narrow] -= 1
+        self.widths[self.first_vote :].reshape(network.groups, -1)[:, : network.narrow] -= 1
         self.pins[self.widths < k, -1] = 0
         self._places = np.uint64(1) << np.arange(1 << k, dtype=np.uint64)
         self.tables = np.zeros(self.size, np.uint64)
         entries = torch.cat([layer.tables.detach() >= 0.5 for layer in network.layers])
         self.tables[self.bits :] = self.table_of(entries.numpy())
 
-        self.targets = np.ascontiguousarray(objective.targets[:rows])
         self.values = np.zeros((2 * self.size - self.bits, rows), np.uint8)
         self.values[: self.bits] = training_set.bits(slice(rows)).T
         self.packed = np.zeros((rows, -(-self.size // 32)), np.uint32)
         self.packed[:, : training_set.packed.shape[1]] = training_set.packed[:rows]
-        self.counts = np.zeros((rows, head.groups), np.int16)
+        self.counts = np.zeros((rows, network.groups), np.int16)
         self._sums, self._changes = np.zeros((2, sums, rows), np.int16)
         self.losses = np.zeros(rows, np.float32)
-        votes = np.arange(head.counter.top + 1, dtype=np.float32)
-        self._odds = np.exp(np.maximum(-network.scale * votes, -25))
-        self._lone = objective.lone_losses(network.scale * (votes - network.centre))
+        self._terms = [_Loss(readout, rows) for readout in network.readouts]
         self.reset(self.pins, self.tables)
 
     def table_of(self, entries: NDArray[np.bool_]) -> NDArray[np.uint64]:
@@ -77,12 +101,18 @@ class HardNetwork:
         changes = self._changes
         if self.counter.stages:
             changes = self.counter.scores(self._sums + changes) - self.counts.T
-        rise = self._losses_after(changes, np.asarray(changes.any(axis=0))) - self.losses
+        else:
+            changes = self.counter.scores(changes)
+        moved = np.asarray(changes.any(axis=0))
+        rise = reduce(np.add, (t.after(self.counts, changes, moved) - t.now for t in self._terms))
         return np.asarray(rise * (1 - 2 * self.values[node].view(np.int8)))
 
     def influences(self) -> NDArray[np.float64]:
         """For each value, about how many votes of a row change if it is made a constant."""
-        reaches = (self.groups >= 0).astype(np.float64)
+        reaches, weights = np.zeros(self.size), self.counter.weights
+        reaches[self.first_vote :].reshape(self.network.groups, len(weights), -1).swapaxes(1, 2)[
+            :
+        ] = weights
         entries = np.arange(len(self._places))
         partners = entries ^ 1 << np.arange(self.pins.shape[1])[:, None]
         for node in np.flatnonzero(self.live)[::-1]:
@@ -147,15 +177,6 @@ class HardNetwork:
 
     def _recount(self, moved: NDArray[np.bool_]) -> None:
         self.counts[:] = self.counter.scores(self._sums).T
-        self.losses = self._losses_after(np.zeros(self.counts.T.shape, np.int16), moved)
-
-    def _losses_after(self, changes: NDArray[np.int16], moved: NDArray[np.bool_]) -> Floats:
-        losses = self.losses.copy()
-        if len(changes) == 1:
-            flips.lone_losses(self.counts, changes, self.targets, self._lone, losses)
-        else:
-            factors = self.objective.rival_factors
-            flips.class_losses(
-                self.counts, changes, self.targets, self._odds, *factors, moved, losses
-            )
-        return losses
+        for term in self._terms:
+            term.now = term.after(self.counts, np.zeros(self.counts.T.shape, np.int16), moved)
+        self.losses = reduce(np.add, (term.now for term in self._terms))

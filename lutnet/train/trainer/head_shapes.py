@@ -13,9 +13,12 @@ from lutnet.netlist.network import NetworkBuilder
 from lutnet.netlist.nodes import Lut
 from lutnet.targets.base.family import BLOCK
 from lutnet.targets.families import FAMILIES
-from lutnet.train.counts import Counts, VoteCounter
-from lutnet.train.heads import ClassHead, ValueHead
+from lutnet.train.counts import MAX_SCORE, Counts, VoteCounter, VoteWeights
+from lutnet.train.heads import ClassHead, SeveralHeads, ValueHead
 from lutnet.train.settings import MAX_VOTES, Settings
+
+ClassCounts = int | tuple[int, ...]
+"""The number of classes, which is 0 for a value; with several outputs, that of each."""
 
 _WORTH_A_PIN = 0.25
 _FEW_CLASSES, _MANY_CLASSES = 8, 32
@@ -38,8 +41,10 @@ _SATURATING: dict[int, tuple[Counts, ...]] = {
 """The saturating counts that are tried, by the inputs of the family's LUT."""
 
 
-def sums_for(classes: int) -> int:
+def sums_for(classes: ClassCounts) -> int:
     """The number of scores in the head. Two classes share one."""
+    if isinstance(classes, tuple):
+        return sum(map(sums_for, classes))
     return classes if classes > 2 else 1
 
 
@@ -54,7 +59,7 @@ def node_inputs(settings: Settings) -> int:
 class HeadShape:
     """The voting nodes, their counts and the decision."""
 
-    classes: int
+    classes: ClassCounts
     votes: int
     """For each score."""
     counts: Counts
@@ -63,11 +68,12 @@ class HeadShape:
     """Their `depth` is what the rest of the network leaves to this part."""
     budget: int | None
     """That of the whole design, whose share of carry blocks the head may use."""
+    weights: VoteWeights = (1,)
 
     @classmethod
     def of(
         cls,
-        classes: int,
+        classes: ClassCounts,
         votes: int,
         settings: Settings,
         counts: Counts = (),
@@ -124,10 +130,10 @@ class HeadShape:
 
         No score may be above `greatest`.
         """
-        unit = prod(words for words, _ in self.counts)
+        unit = prod(words for words, _ in self.counts) * len(self.weights)
         sizes = list(range(unit, int(self.votes * (1.2 if self.counts else 1)) + 1, unit))
-        if greatest is not None:
-            sizes = [each for each in sizes if VoteCounter(each, self.counts).top <= greatest]
+        rise = VoteCounter(unit, self.counts, self.weights).top
+        sizes = sizes[: min(MAX_SCORE, MAX_SCORE if greatest is None else greatest) // rise]
         heads = [replace(self, votes=votes) for votes in sizes]
         for holds in HeadShape.is_in_time, HeadShape.is_in_budget:
             if heads and not holds(heads[-1]):
@@ -141,7 +147,7 @@ class HeadShape:
         def cost(votes: int) -> int:
             return replace(self, votes=votes).luts
 
-        if self.classes > _MANY_CLASSES:
+        if isinstance(self.classes, int) and self.classes > _MANY_CLASSES:
             # Every class costs about the same, so the search maps a head of only a few.
             part = _FEW_CLASSES / self.classes
             few = replace(self, classes=_FEW_CLASSES, budget=int(luts * part))
@@ -173,8 +179,12 @@ def _size(shape: HeadShape, narrow: int, strategy: Strategy | None = None) -> tu
         for vote, width in enumerate(widths)
     )
     sources = builder.add_nodes("votes", nodes)
-    counts = shape.counts
-    head = ClassHead(count, classes, counts=counts) if classes else ValueHead(count, counts=counts)
-    network = head.finish(builder, sources, None)
+    heads = [
+        ClassHead(sums_for(each) * votes, each, counts=shape.counts, weights=shape.weights)
+        if each
+        else ValueHead(votes, counts=shape.counts, weights=shape.weights)
+        for each in (classes if isinstance(classes, tuple) else [classes])
+    ]
+    network = SeveralHeads(heads, [None] * (len(heads) - 1)).finish(builder, sources, None)
     design = MappedDesign(network, shape.options, strategy=strategy, within=shape.budget)
     return design.footprint, design.depth

@@ -1,6 +1,7 @@
 """What every trial of one training run shares."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
@@ -15,7 +16,7 @@ from lutnet.netlist.mapping.cells import Strategy
 from lutnet.netlist.network import Network
 from lutnet.netlist.passes import simplify
 from lutnet.targets.families import FAMILIES
-from lutnet.train.counts import Counts, VoteCounter
+from lutnet.train.counts import Counts, VoteCounter, VoteWeights
 from lutnet.train.export import export
 from lutnet.train.heads import ValueHead
 from lutnet.train.settings import Layers, Settings
@@ -24,7 +25,7 @@ from lutnet.train.trainer.head_shapes import HeadShape
 from lutnet.train.trainer.narrow import narrow
 from lutnet.train.trainer.objective import Objective
 from lutnet.train.trainer.sampler import Sampler
-from lutnet.train.trainer.shapes import Limits, classes_of, head_of
+from lutnet.train.trainer.shapes import Limits, class_counts, head_of
 from lutnet.train.trainer.training_set import FeatureMapSet, TrainingSet
 
 _SURVEY_ROWS = 10_000
@@ -57,11 +58,27 @@ class TrainingJob:
     validation: TrainingSet
     levels: int | None = None
     """The levels of logic to aim at, from the input words to the result; None for any number."""
+    other_targets: tuple[Target, ...] = ()
+    """The outputs after the first."""
+    alarm: Callable[[Network], Network] | None = None
+    """Gives a Network the decision of its working point."""
+
+    @cached_property
+    def outputs(self) -> list["TrainingJob"]:
+        """For each output, the job of training it alone."""
+        if not self.other_targets:
+            return [self]
+        sets = self.training_set.outputs, self.validation.outputs
+        return [
+            replace(self, target=target, training_set=seen, validation=held, other_targets=())
+            for target, seen, held in zip((self.target, *self.other_targets), *sets, strict=True)
+        ]
 
     def network(self, model: nn.Module) -> Network:
         """The Network of the encoder and `model`, with nothing that it does not read."""
         whole = nn.Sequential(self.coding.encoder, model)
         network = export(whole, self.coding.quantisers, self.target)
+        network = self.alarm(network) if self.alarm else network
         if network.has_maps:
             return network
         network = simplify(network)
@@ -76,8 +93,8 @@ class TrainingJob:
         """The footprint of the fully parallel design."""
         return self.design(model).footprint
 
-    def objective(self, scale: float, margin: float) -> Objective:
-        sampler = Sampler(len(self.training_set), focus=self.settings.training.focus)
+    def objective(self, scale: float, margin: float, sampler: Sampler | None = None) -> Objective:
+        sampler = sampler or Sampler(len(self.training_set), focus=self.settings.training.focus)
         return Objective(
             self.training_set.targets,
             self.training_set.value_scale is not None,
@@ -87,14 +104,14 @@ class TrainingJob:
         )
 
     def value_head(
-        self, votes: int, least_step: float, counts: Counts = ()
+        self, votes: int, least_step: float, counts: Counts = (), weights: VoteWeights = (1,)
     ) -> tuple[ValueHead, float, float]:
         """A head that reaches both tails of the targets, with its step and centre.
 
         The standardised value is `step * (count - centre)`. Few votes give up more of the tails.
         """
         assert self.training_set.value_scale is not None
-        top = VoteCounter(votes, counts).top
+        top = VoteCounter(votes, counts, weights).top
         values, tail = self.training_set.targets[:, 1], max(0.0005, 0.2 / top**2)
         low, high = np.quantile(values, (tail, 1 - tail)).tolist()
         if low == high:
@@ -106,7 +123,8 @@ class TrainingJob:
         centre = (top - (low + high) / step) / 2
         mean, deviation = self.training_set.value_scale
         start = mean - deviation * step * centre
-        return ValueHead(votes, start, start + deviation * step * top, counts=counts), step, centre
+        end = start + deviation * step * top
+        return ValueHead(votes, start, end, counts=counts, weights=weights), step, centre
 
     def summed_value(self, bits: int) -> SummedValue | None:
         """For a regression, the head on a last layer of so many bits."""
@@ -125,7 +143,9 @@ class TrainingJob:
     def head_of(self, layers: Layers) -> HeadShape:
         """That of a LUT network which ends in `layers`."""
         limits = Limits(self.luts, self.levels)
-        return head_of(layers, classes_of(self.target), limits, self.settings)
+        return head_of(
+            layers, class_counts(self.target, *self.other_targets), limits, self.settings
+        )
 
     @cached_property
     def bit_costs(self) -> NDArray[np.float64]:
@@ -153,21 +173,31 @@ class TrainingJob:
         if self.coding.is_image or len(self.coding.quantisers) <= _MANY_FEATURES:
             return np.asarray(shares)
         # Among many features, chance alone would take too long to find the few that matter.
-        targets = self.training_set.targets[:_SURVEY_ROWS]
+        targets = np.hstack([each.targets[:_SURVEY_ROWS] for each in self.training_set.outputs])
         centred, parts = targets - targets.mean(axis=0), np.array_split(bits.T, 16)
         covariances = np.concatenate([part.astype(np.float32) @ centred for part in parts])
         merits = (covariances**2).sum(axis=1) / (variances + 1e-3) + 1e-9
         return np.asarray(shares + merits / merits.sum()) / 2
 
     def score(self, model: nn.Module, training_set: TrainingSet, rows: int) -> float:
-        """The weighted accuracy, or R², of `model` in eval mode on the first `rows`."""
-        targets, outputs = training_set.targets[:rows], _outputs(model, training_set, rows)
-        if training_set.value_scale is None:
-            earned = targets[np.arange(len(targets)), outputs.argmax(axis=1)]
-            return float(earned.sum() / max(targets.sum(), 1e-9))
-        mean, deviation = training_set.value_scale
-        errors = (outputs - mean) / deviation - targets[:, 1]
-        return float(1 - np.mean(errors**2) / (targets[:, 1].var() or 1.0))
+        """The weighted accuracy, or R², of `model` in eval mode on the first `rows`.
+
+        With several outputs it is their mean.
+        """
+        outputs, parts = _outputs(model, training_set, rows), training_set.outputs
+        ends = np.cumsum([1 if each.value_scale else each.targets.shape[1] for each in parts])
+        columns = np.hsplit(outputs.reshape(len(outputs), -1), ends[:-1])
+        return float(np.mean(list(map(_score, parts, columns))))
+
+
+def _score(training_set: TrainingSet, outputs: NDArray[np.floating]) -> float:
+    targets = training_set.targets[: len(outputs)]
+    if training_set.value_scale is None:
+        earned = targets[np.arange(len(targets)), outputs.argmax(axis=1)]
+        return float(earned.sum() / max(targets.sum(), 1e-9))
+    mean, deviation = training_set.value_scale
+    errors = (outputs[:, 0] - mean) / deviation - targets[:, 1]
+    return float(1 - np.mean(errors**2) / (targets[:, 1].var() or 1.0))
 
 
 def _outputs(model: nn.Module, training_set: TrainingSet, rows: int) -> NDArray[np.floating]:

@@ -1,20 +1,64 @@
 """The LUT network that is being trained: layers that may read every earlier value, and a head."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lutnet.train.containers import Concat
-from lutnet.train.counts import VoteCounter
-from lutnet.train.heads import ClassHead, Head
+from lutnet.train.counts import Counts, VoteCounter, VoteWeights
+from lutnet.train.heads import ClassHead, Head, SeveralHeads
+from lutnet.train.kernels.lut import Floats
 from lutnet.train.lut import LutLayer
 from lutnet.train.settings import Layers
 from lutnet.train.trainer.head_shapes import node_inputs, sums_for
 from lutnet.train.trainer.job import TrainingJob
+from lutnet.train.trainer.objective import Objective
 from lutnet.train.trainer.shapes import classes_of
 
 _VOTE_SPREAD = 4.0
 _VALUE_SPREAD = 0.4
+
+
+class Readout(NamedTuple):
+    """One output. Its loss is taken of `scale * (count - centre)`, for each of its sums."""
+
+    job: TrainingJob
+    head: Head
+    objective: Objective
+    centre: float
+    sums: slice
+    """Its place among the sums of all outputs."""
+
+    @classmethod
+    def of(
+        cls,
+        job: TrainingJob,
+        earlier: list["Readout"],
+        votes: int,
+        counts: Counts,
+        weights: VoteWeights,
+    ) -> "Readout":
+        """The output of `job`, which comes after the `earlier` ones and shares their batches."""
+        first, sampler = (
+            (earlier[-1].sums.stop, earlier[-1].objective.sampler) if earlier else (0, None)
+        )
+        classes, margin = classes_of(job.target), 1.0
+        head: Head
+        effective = VoteCounter(votes, counts, weights).effective_votes
+        if classes:
+            scale, size = _VOTE_SPREAD / max(effective, 2) ** 0.5, votes * sums_for(classes)
+            head = ClassHead(size, classes, scale=scale, counts=counts, weights=weights)
+            centre = head.centre
+        else:
+            least_step = _VALUE_SPREAD / effective**0.5
+            head, scale, centre = job.value_head(votes, least_step, counts, weights)
+        if head.groups > 1:
+            # Many votes can afford a wide margin, and generalise better with one.
+            margin = float(np.clip(0.35 * min(effective, votes) ** 0.5, 1, 3))
+        sums = slice(first, first + head.groups)
+        return cls(job, head, job.objective(scale, margin, sampler), centre, sums)
 
 
 class LutNetwork:
@@ -22,10 +66,15 @@ class LutNetwork:
 
     def __init__(self, job: TrainingJob, layers: Layers, narrow: int = 0) -> None:
         """Of each score's votes, `narrow` have a pin fewer."""
-        classes = classes_of(job.target)
+        self.groups = sum(sums_for(classes_of(each.target)) for each in job.outputs)
+        """The number of sums, of all outputs. Each has the same number of votes."""
         widths, k = [layer.nodes or 0 for layer in layers], node_inputs(job.settings)
-        votes, counts = widths[-1] // sums_for(classes), layers[-1].counts or ()
-        effective = VoteCounter(votes, counts).effective_votes
+        counting = (
+            widths[-1] // self.groups,
+            layers[-1].counts or (),
+            layers[-1].vote_weights or (1,),
+        )
+        self.counter = VoteCounter(*counting)
         self.firsts: list[int] = np.cumsum([job.coding.size, *widths]).tolist()
         """The number of each layer's first node, and then the number of values."""
         self.layers = [
@@ -34,21 +83,27 @@ class LutNetwork:
         self.narrow = narrow
         self.readable = [_early_bits(job, layers[first:]) for first in range(len(layers))]
         """For each layer, the encoder's bits that come early enough for the limit on depth."""
-        self.head: Head
-        if job.training_set.value_scale is None:
-            self.scale = _VOTE_SPREAD / max(effective, 2) ** 0.5
-            self.head = ClassHead(widths[-1], classes, scale=self.scale, counts=counts)
-            self.centre = self.head.centre
-        else:
-            least_step = _VALUE_SPREAD / effective**0.5
-            self.head, self.scale, self.centre = job.value_head(votes, least_step, counts)
+        self.readouts: list[Readout] = []
+        for output in job.outputs:
+            self.readouts.append(Readout.of(output, self.readouts, *counting))
+        heads = [each.head for each in self.readouts]
+        head = SeveralHeads(heads, job.other_targets) if job.other_targets else heads[0]
         skips = (Concat([nn.Identity(), layer]) for layer in self.layers[:-1])
-        self.model = nn.Sequential(*skips, self.layers[-1], self.head)
+        self.model = nn.Sequential(*skips, self.layers[-1], head)
         self.tie_idle_pins(self.layers[-1].tables.data)
+
+    def to_gradient(self, counts: Floats, rows: NDArray[np.int64]) -> None:
+        """Replace `counts`, [sum, sample], by the gradient of the loss on `rows`."""
+        for readout in self.readouts:
+            own, scale = counts[readout.sums], readout.objective.scale
+            own -= readout.centre
+            own *= scale
+            readout.objective.to_gradient(own, rows)
+            own *= scale
 
     def tie_idle_pins(self, tables: Tensor) -> None:
         """Average the halves of each narrow vote's table, or gradient, so its last pin is idle."""
-        halves = tables.view(self.head.groups, self.head.votes, 2, -1)[:, : self.narrow]
+        halves = tables.view(self.groups, len(tables) // self.groups, 2, -1)[:, : self.narrow]
         halves.copy_(halves.mean(dim=2, keepdim=True))
 
 

@@ -12,6 +12,7 @@ from lutnet.train.settings import Layers
 from lutnet.train.trainer.fused import FusedStep
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.lut_network import LutNetwork
+from lutnet.train.trainer.objective import backward
 from lutnet.train.trainer.penalty import AreaPenalty
 from lutnet.train.trainer.refine import refine
 
@@ -25,10 +26,7 @@ class LutTrial:
         head = job.head_of(layers)
         self.network = network = LutNetwork(job, layers, head.narrow_votes)
         self.model = network.model.to(training.device)
-        # Many votes can afford a wide margin, and generalise better with one.
-        votes = network.head.counter.effective_votes
-        margin = float(np.clip(0.35 * votes**0.5, 1, 3)) if network.head.groups > 1 else 1
-        self.objective = job.objective(network.scale, margin)
+        self.objective = network.readouts[0].objective
         self.optimiser = LutOptimiser(
             self.model, steps, rate=training.rate, wiring_rate=training.rate
         )
@@ -43,7 +41,7 @@ class LutTrial:
     def step(self, rows: NDArray[np.int64], seed: int) -> None:
         with bit_errors(self.model, self.job.settings.training.bit_errors):
             if self.fused:
-                self.fused(self.job.training_set.packed, rows, seed, self.objective)
+                self.fused(self.job.training_set.packed, rows, seed)
             else:
                 self._autograd_step(rows)
         if self.network.narrow:
@@ -59,7 +57,7 @@ class LutTrial:
         # Refining judges the clean network, and would trade away what was learned of bit errors.
         work = 0 if self.job.settings.training.bit_errors else work
         seen = self.steps * self.job.settings.training.batch
-        refine(self.job, self.network, self.objective, work, seen, seed)
+        refine(self.job, self.network, work, seen, seed)
 
     def state_dict(self) -> dict[str, Any]:
         return {"optimiser": self.optimiser.state_dict(), "penalty": self.penalty.state}
@@ -81,5 +79,4 @@ class LutTrial:
         votes = self.model[:-1](
             torch.from_numpy(self.job.training_set.bits(rows)).to(device).float()
         )
-        outputs = network.scale * (network.head.count(votes) - network.centre)
-        self.objective.backward(outputs, rows)
+        backward(network.counter(votes), rows, network.to_gradient)

@@ -1,5 +1,6 @@
 """What training minimises, as a function of the head's outputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,15 +51,24 @@ class Objective:
 
     def backward(self, outputs: torch.Tensor, rows: NDArray[np.int64]) -> None:
         """Send the loss's gradient back through autograd from `outputs`, [sample, group]."""
-        gradient = outputs.numpy(force=True).T.copy()
-        self.to_gradient(gradient, rows)
-        outputs.backward(torch.from_numpy(gradient.T).to(outputs.device))
+        backward(outputs, rows, self.to_gradient)
 
     def lone_losses(self, outputs: Floats) -> Floats:
         """For each of `outputs` of a head with one sum, the loss of each column of targets."""
         if self.is_value:
             return np.stack([outputs**2 / 2, -outputs], axis=1)
         return np.logaddexp(0, self.margin + np.stack([outputs, -outputs], axis=1))
+
+
+def backward(
+    outputs: torch.Tensor,
+    rows: NDArray[np.int64],
+    to_gradient: Callable[[Floats, NDArray[np.int64]], None],
+) -> None:
+    """Send back through autograd what `to_gradient` makes of `outputs`, [sample, group]."""
+    gradient = outputs.numpy(force=True).T.copy()
+    to_gradient(gradient, rows)
+    outputs.backward(torch.from_numpy(gradient.T).to(outputs.device))
 
 
 def _sigmoid(x: Floats) -> Floats:

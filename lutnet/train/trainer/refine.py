@@ -7,7 +7,6 @@ one pin, all at once.
 
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +19,8 @@ from lutnet.train.kernels.lut import Floats
 from lutnet.train.trainer.hard import HardNetwork
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.lut_network import LutNetwork
-from lutnet.train.trainer.objective import Objective
 from lutnet.train.trainer.penalty import value_costs
+from lutnet.train.trainer.shapes import BudgetError
 
 _MOST_BYTES = 500_000_000
 _ROWS = (40_000, 200_000)
@@ -75,11 +74,13 @@ class Refiner:
         return self._counted[1]
 
     def calibrate(self) -> None:
-        """Fit what the count of a value head stands for."""
-        assert self.job.training_set.value_scale is not None
-        mean, deviation = self.job.training_set.value_scale
-        values = mean + deviation * self.hard.targets[:, 1].astype(np.float64)
-        cast(ValueHead, self.hard.network.head).calibrate(self.hard.counts[:, 0], values)
+        """Fit what the count of each value head stands for."""
+        for job, head, objective, _, sums in self.hard.network.readouts:
+            if isinstance(head, ValueHead) and job.training_set.value_scale:
+                mean, deviation = job.training_set.value_scale
+                counts = self.hard.counts[:, sums.start]
+                values = objective.targets[: len(counts), 1].astype(np.float64)
+                head.calibrate(counts, mean + deviation * values)
         self._counted = None
 
     def sweep(self) -> int:
@@ -109,6 +110,8 @@ class Refiner:
         savings += hard.live * (self.costs * (hard.readers == 1))[hard.pins].sum(axis=1)
         savings[(hard.groups >= 0) & ((hard.tables == 0) | hard.entries_of(hard.tables).all(1))] = 0
         useful = np.flatnonzero(savings)
+        if not len(useful):
+            raise BudgetError(self.job.luts or 0, self.area())
         order = useful[np.argsort(regrets[useful] / savings[useful], kind="stable")]
         return order[: np.searchsorted(np.cumsum(savings[order]), luts) + 1]
 
@@ -248,19 +251,17 @@ def _work_a_row(sums: int) -> float:
     return 0.3 + 0.55 * sums
 
 
-def refine(
-    job: TrainingJob, network: LutNetwork, objective: Objective, work: float, seen: int, seed: int
-) -> None:
+def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: int) -> None:
     """Improve `network` in place for about `work`, and leave it within the job's budget.
 
     Training showed it `seen` samples, which bounds the work of making it fit.
     """
     size, nodes = network.firsts[-1], network.firsts[-1] - network.firsts[0]
-    affordable = _PASS_WORK * seen / (_work_a_row(network.head.groups) + size / 200)
+    affordable = _PASS_WORK * seen / (_work_a_row(network.groups) + size / 200)
     rows = min(np.clip(_AMPLE_ROWS_A_NODE * nodes, *_ROWS), max(_FEWEST_ROWS, affordable))
     rows = int(min(rows, len(job.training_set), _MOST_BYTES // size))
     limit = work + max(_LEAST_CUTTING_WORK, _CUTTING_WORK * seen * nodes)
-    refiner = Refiner(job, HardNetwork(network, job.training_set, objective, rows), limit)
+    refiner = Refiner(job, HardNetwork(network, job.training_set, rows), limit)
     refiner.shrink()
     if rows >= _LEAST_ROWS_A_NODE * refiner.hard.live.sum():
         for _ in range(_SWEEPS):
@@ -269,7 +270,7 @@ def refine(
         refiner.shrink()
         if job.luts is not None and refiner.work < work:
             refiner.trade_until(work, job.luts, np.random.default_rng(seed))
-    if job.training_set.value_scale is not None:
+    if any(each.training_set.value_scale for each in job.outputs):
         refiner.calibrate()
         # The logic that scales a count to a declared word changes with what the count stands for.
         while job.luts is not None and refiner.area() > job.luts:

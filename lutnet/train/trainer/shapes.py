@@ -12,7 +12,7 @@ from lutnet.errors import LutnetError
 from lutnet.targets.families import FAMILIES
 from lutnet.train.counts import Counts, VoteCounter
 from lutnet.train.settings import Layers, ListedLayer, Settings
-from lutnet.train.trainer.head_shapes import HeadShape, node_inputs, sums_for
+from lutnet.train.trainer.head_shapes import ClassCounts, HeadShape, node_inputs, sums_for
 
 _VOTE_SHARE = 0.52
 _SURPLUS = 1.6  # Hidden nodes at the start, for each LUT that is left for them and the encoder.
@@ -66,6 +66,11 @@ def classes_of(target: Target) -> int:
     return len(target.labels) if isinstance(target, Classes) else 0
 
 
+def class_counts(target: Target, *others: Target) -> ClassCounts:
+    """That of one output, or of each of several."""
+    return tuple(map(classes_of, (target, *others))) if others else classes_of(target)
+
+
 def node_cost(settings: Settings) -> int:
     """The LUTs of such a node."""
     return 1 << max(0, node_inputs(settings) - FAMILIES[settings.target].lut_inputs)
@@ -76,7 +81,7 @@ def node_levels(settings: Settings) -> int:
     return node_cost(settings).bit_length()
 
 
-def luts_for(classes: int, settings: Settings) -> int | None:
+def luts_for(classes: ClassCounts, settings: Settings) -> int | None:
     """The LUTs to train for: the user's, none if the recipe fixes the network, or a default."""
     model, luts = settings.model, settings.luts
     is_fixed = model.layers or (model.hidden is not None and (model.votes or model.kind == "bnn"))
@@ -85,7 +90,9 @@ def luts_for(classes: int, settings: Settings) -> int | None:
     # The smallest design has one voting node for each sum, on raw bits.
     smallest = HeadShape.of(classes, 1, settings).luts
     if luts is None:
-        usual = (100 + 50 * classes if classes else 1000) * (5 if model.kind == "bnn" else 1)
+        outputs = classes if isinstance(classes, tuple) else [classes]
+        usual = sum(100 + 50 * each if each else 1000 for each in outputs)
+        usual *= 5 if model.kind == "bnn" else 1
         least = 2 * HeadShape.of(classes, model.votes or 1, settings).luts
         return max(least, usual * 6 // FAMILIES[settings.target].lut_inputs)
     if luts < smallest and not model.has_windows:
@@ -123,15 +130,16 @@ def _shared_by_root(weights: int, sizes: list[int]) -> list[int]:
     return kept
 
 
-def head_of(layers: Layers, classes: int, limits: Limits, settings: Settings) -> HeadShape:
+def head_of(layers: Layers, classes: ClassCounts, limits: Limits, settings: Settings) -> HeadShape:
     """That of a LUT network, within the levels that its hidden layers leave."""
     *hidden, last = layers
     votes = (last.nodes or 0) // sums_for(classes)
     head = HeadShape.of(classes, votes, settings, last.counts or (), limits.luts)
+    head = replace(head, weights=last.vote_weights or (1,))
     return head.within(limits.levels and limits.levels - len(hidden) * node_levels(settings))
 
 
-def check_depth(classes: int, luts: int | None, settings: Settings) -> None:
+def check_depth(classes: ClassCounts, luts: int | None, settings: Settings) -> None:
     """Refuse a depth that even one vote for each class, on raw bits, would exceed."""
     head, stages = HeadShape.of(classes, 1, settings, budget=luts), settings.pipeline + 1
     if settings.depth is not None and not head.within(settings.depth * stages).fits():
@@ -139,7 +147,9 @@ def check_depth(classes: int, luts: int | None, settings: Settings) -> None:
         raise DepthError(settings.depth, ceil(least / stages))
 
 
-def lut_layers(limits: Limits, classes: int, settings: Settings, vote_share: float = 1) -> Layers:
+def lut_layers(
+    limits: Limits, classes: ClassCounts, settings: Settings, vote_share: float = 1
+) -> Layers:
     """A LUT network's wide start, from which pruning reaches the budget. The last layer votes."""
     model, luts, sums = settings.model, limits.luts or 0, sums_for(classes)
     hidden, votes, counts = model.hidden, model.votes, model.counts
@@ -153,6 +163,12 @@ def lut_layers(limits: Limits, classes: int, settings: Settings, vote_share: flo
 
     depth = 2 if hidden is None else len(hidden)
     head, depth = _best_head(wanted, counts, depth, limits, settings)
+    if weights := model.layers[-1].vote_weights if model.layers else model.vote_weights:
+        head = replace(head, weights=weights, votes=max(head.votes, len(weights)))
+        if not (head := head.largest(limits.greatest)):  # type: ignore[assignment]
+            raise LutnetError(
+                f"No head with the vote weights {list(weights)} is within the limits."
+            )
     if hidden is None:
         start = _SURPLUS * max(0, luts - head.luts) / node_cost(settings) + 8
         second = _SECOND_LAYER_SHARE * (depth == 2)
@@ -162,7 +178,8 @@ def lut_layers(limits: Limits, classes: int, settings: Settings, vote_share: flo
             pins = head.k * sums * head.votes
             hidden = min(hidden[0], pins * head.k ** max(0, depth - 1)), min(hidden[1], pins)
     layer = ListedLayer(kind="lut", nodes=1, k=head.k)
-    voting = layer.model_copy(update={"nodes": sums * head.votes, "counts": head.counts})
+    counting = {"counts": head.counts, "vote_weights": head.weights}
+    voting = layer.model_copy(update={"nodes": sums * head.votes, **counting})
     return *(layer.model_copy(update={"nodes": nodes}) for nodes in hidden[:depth]), voting
 
 

@@ -1,7 +1,7 @@
 """The rows that training draws from: augmented, encoded and packed once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -40,6 +40,13 @@ class TrainingSet:
     """As `Objective.targets`."""
     value_scale: tuple[float, float] | None
     """For a regression, the mean and deviation by which the targets were standardised."""
+    others: tuple["TrainingSet", ...] = field(default=(), kw_only=True)
+    """The same rows with the targets of each further output."""
+
+    @property
+    def outputs(self) -> list["TrainingSet"]:
+        """The rows with the targets of each output."""
+        return [replace(self, others=()), *self.others]
 
     def __len__(self) -> int:
         return len(self.packed)

@@ -210,7 +210,7 @@ def predict(model: Model, data: Data, *, port: Place | None = None, baud: int | 
         timeout: float | None = None) -> NDArray[Any]:
     """Give what the hardware would answer: a label or a number for each sample.
 
-    A label is text, as it was written in training. A table's columns are matched by name, and its
+    A label has the type that it had in training. A table's columns are matched by name, and its
     labels may be absent. A model with several outputs gives a column for each.
 
     Args:

@@ -215,7 +215,7 @@ def _offer_of_whole_word(
         is_idle = most and not word.signed and ordered[-1] <= 1 << word.bits - 1 and word.bits > 2
         return _Offer(range(0) if is_idle else top, _halvings(word, ordered, most))
     splits = sorted(label_splits(column, samples), key=lambda split: -split.gain)[: most // 4]
-    found = {_roundest(int(split.below), int(split.above)) for split in splits}
+    found = {roundest(int(split.below), int(split.above)) for split in splits}
     found -= {word.value_range[0] + (1 << word.bits - 1)}
     thresholds = sorted({*found, *_halvings(word, ordered, most - len(found))})
     low, high = bulk(ordered.astype(np.float64))
@@ -236,7 +236,7 @@ def _offer_of_listed_categories(
     return _Offer(range(word.missing.bit_length()), [], sets=tuple(order[cut:] for cut in cuts))
 
 
-def _roundest(below: int, most: int) -> int:
+def roundest(below: int, most: int) -> int:
     """The number above `below`, up to `most`, with the most low zeros: the cheapest to compare."""
     if below < 0 <= most:
         return 0

@@ -12,6 +12,7 @@ from lutnet.flow.folder import OUT, PAGE, REPORT, Place, output_folder
 from lutnet.flow.recipe import Recipe, resolve
 from lutnet.flow.report import Report
 from lutnet.flow.training import Training, train_in
+from lutnet.synthesis.tools import YOSYS, preparing
 from lutnet.verification import simulators
 from lutnet.verification.formal.prove import STREAMS_ARE_NOT_PROVED
 
@@ -43,7 +44,7 @@ def run(source: Recipe | Data | None = None, out: Place = OUT, **options: Any) -
         check_board(board, recipe.clock, recipe.baud)
     if recipe.formal and (recipe.model.has_windows or recipe.folds):
         raise LutnetError(STREAMS_ARE_NOT_PROVED)
-    with output_folder(out) as folder:
+    with preparing(YOSYS), output_folder(out) as folder:
         folder.claim([REPORT, PAGE, f"rtl/{recipe.name}.v"])
         with timed("train"):
             design, training, words = train_in(folder, recipe, dataset)

@@ -24,10 +24,12 @@ CHECK_DRIVERS = ["insbuf", "check"]
 
 def synthesised(sources: Sources, top: str, family: FamilyName, *, ram: bool = False) -> bytes:
     """The flat netlist as JSON. With `ram`, memories may become block RAM or LUT RAM."""
+    library = FAMILIES[family].library
+    synthesis = f"{library.script(ram=ram)} -top {top}"
     with job() as scratch:
         script = [
             _read(scratch, sources),
-            f"{FAMILIES[family].library.script(ram=ram)} -top {top}",
+            synthesis if ram else library.script_without_ram.format(synthesis=synthesis, top=top),
             "setattr -mod -unset keep_hierarchy",
             "setattr -unset keep_hierarchy",
             "flatten -noscopeinfo",
@@ -44,6 +46,8 @@ def lower_verilog(sources: Sources, top: str, family: FamilyName, *, ram: bool =
             *STRICT,
             _read(scratch, sources),
             "design -push-copy",
+            # Describing the processes that fill a wide memory would take the check very long.
+            "proc -norom -noopt",
             *CHECK_DRIVERS,
             "design -pop",
         ]

@@ -1,5 +1,6 @@
 """Checking a design's Verilog against its Network, by simulation."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,6 +22,8 @@ from lutnet.verification.streamed import StreamedChecks
 from lutnet.verification.subset import CoreSources, core_sources
 from lutnet.verification.tokens import OutsideSubsetError
 from lutnet.verification.wrapper import WrapperChecks
+
+_BLOCK_RAM = re.compile(rb'(?m)^ *\(\* ram_style = "block" \*\)$')
 
 
 @progress("Verifying")
@@ -93,6 +96,10 @@ def _lowered_netlist(design: Design) -> bytes | None:
     """None if it holds block RAM of which Yosys has no model."""
     name, family, ram = design.options.name, design.options.target, design.is_streamed
     lacks_model = ram and not FAMILIES[family].library.models_ram
-    if lacks_model and any(cost.blocks for cost in design.cells.costs.values()):
+    if lacks_model and (
+        # Yosys obeys this attribute, so the answer need not wait for synthesis.
+        any(_BLOCK_RAM.search(text) for _, text in design.sources)
+        or any(cost.blocks for cost in design.cells.costs.values())
+    ):
         return None
     return lower_netlist(design.netlist, name, family, ram=ram)

@@ -1,3 +1,4 @@
+import socket
 import sys
 
 import pytest
@@ -12,13 +13,36 @@ def test_a_result_that_yosys_did_not_write_is_an_error():
         scratch.yosys(["stat"], result="netlist.json")
 
 
-def test_the_slow_first_start_is_announced_once(tmp_path, monkeypatch, capsys):
-    calls = []
+@pytest.fixture
+def new_tool(tmp_path, monkeypatch):
+    """Makes a tool that has never been used, and whose first start runs some Python."""
     monkeypatch.setenv("YOWASP_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(tools.Job, "run", lambda _, command, check: calls.append(command))
-    for _ in range(2):
-        tools._compile.__wrapped__(tools.YOSYS)
-    assert len(calls) == capsys.readouterr().err.count("first use") == 1
+
+    def make(code):
+        monkeypatch.setattr(tools.Wasm, "command", (sys.executable, "-c", code))
+        return tools.YOSYS
+
+    return make
+
+
+def test_the_slow_first_start_happens_and_is_announced_once(new_tool, tmp_path, capsys):
+    calls = tmp_path / "calls"
+    tool = new_tool(f"import sys; print(sys.argv[1], file=open({str(calls)!r}, 'a'))")
+    with tools.preparing(tool), tools.job() as scratch:
+        scratch.wasm(tool, ["first"])
+        scratch.wasm(tool, ["second"])
+    assert calls.read_text().split() == ["--version", "first", "second"]
+    assert capsys.readouterr().err.count("first use") == 1
+
+
+def test_a_first_start_in_the_background_ends_with_the_work_beside_it(new_tool, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        tool = new_tool(f"import socket; socket.create_connection({server.getsockname()}).recv(1)")
+        with tools.preparing(tool):
+            connection, _ = server.accept()
+        with connection:
+            assert connection.recv(1) == b""
+    assert not list(tmp_path.glob("cache/lutnet-ready*"))
 
 
 def test_a_killed_tool_is_reported_as_that():

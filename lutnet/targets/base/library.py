@@ -151,6 +151,8 @@ class Library(NamedTuple):
     """The macros that other simulators need, to read the models."""
     select_drivers: tuple[str, ...] = ()
     """The outputs of a LUT that can drive a carry cell's `select`."""
+    script_without_ram: str = "{synthesis}"
+    """The steps of `synthesis` that a core without RAM needs, where the others take long."""
 
     def script(self, *, ram: bool, pads: bool = False) -> str:
         """The synthesis command. With `ram` it may infer block RAM, LUT RAM and shift registers."""

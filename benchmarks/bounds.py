@@ -1,4 +1,4 @@
-"""Proved bounds beside the errors really seen: the figures of docs/bounds.md.
+"""Proved bounds beside the errors really seen: the figures of docs/benchmarks/precision.md.
 
     python benchmarks/bounds.py digits MNIST_FOLDER
     python benchmarks/bounds.py pendulum

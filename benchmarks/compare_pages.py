@@ -15,12 +15,12 @@ Results = dict[str, dict[str, Any]]
 
 
 def redraw(results: Results, peers: pd.DataFrame, docs: Path) -> None:
-    page = (docs / "benchmarks.md").read_text()
+    page = (docs / "benchmarks/accuracy.md").read_text()
     for name, write in {"images": images, "jets": jets, "tables": tables}.items():
         text = write(results, peers)
         page = re.sub(rf"(?s)(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\2", page)
-    write_atomically(docs / "benchmarks.md", page)
-    plot(results, peers).savefig(docs / "comparison.png", dpi=110)
+    write_atomically(docs / "benchmarks/accuracy.md", page)
+    plot(results, peers).savefig(docs / "benchmarks/comparison.png", dpi=110)
 
 
 def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:

@@ -1,4 +1,4 @@
-"""The pruning sweep's tables and plot, written into docs/lutnet.md."""
+"""The pruning sweep's tables and plot, written into docs/benchmarks/lutnet.md."""
 
 import re
 from collections import defaultdict
@@ -28,12 +28,12 @@ def redraw(results: Results, comparison: Results, docs: Path) -> None:
         for name, row in comparison.items()
         if re.fullmatch(r"mnist-\d+", name)
     ]
-    page = (docs / "lutnet.md").read_text()
+    page = (docs / "benchmarks/lutnet.md").read_text()
     for study, methods in studies.items():
         text = table(methods, ACCURACIES[study])
         page = re.sub(rf"(?s)(<!-- {study} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\2", page)
-    write_atomically(docs / "lutnet.md", page)
-    plot(studies).savefig(docs / "lutnet.png", dpi=110)
+    write_atomically(docs / "benchmarks/lutnet.md", page)
+    plot(studies).savefig(docs / "benchmarks/lutnet.png", dpi=110)
 
 
 def front(points: Points) -> Points:

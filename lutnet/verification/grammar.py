@@ -1,7 +1,7 @@
 """The subset of Verilog that means the same to simulators and to Yosys, as a grammar.
 
 Whatever no rule here accepts is refused. Widths, drivers and undefined values are checked later,
-on Yosys's netlist. docs/proofs.md states the subset for users.
+on Yosys's netlist. docs/reference/verilog-subset.md states the subset for users.
 """
 
 import re

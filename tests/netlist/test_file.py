@@ -38,7 +38,7 @@ def test_a_version_3_file_keeps_its_meaning():
 
 
 def test_the_manuals_example_does_what_it_says():
-    manual = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/model-file.md").read_text("utf-8")
     network = file.loads(manual.split("```json")[1].split("```")[0])
     table = pd.DataFrame({"size": [1.5, 1.4, 3], "colour": ["red", "red", "green"]})
     assert lutnet.predict(network, table).tolist() == ["yes", "no", "no"]

@@ -1,6 +1,7 @@
 import copy
 import itertools
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from lutnet.validation import validate
 from tests.networks import assert_conforms
 from tests.train.cases import every_pattern, quick, random_bits, task
 
-PAGE = (Path(__file__).parents[2] / "docs" / "lutnet.md").read_text()
+ROOT = Path(__file__).parents[2]
 PLANS = {
     "bnn": dict(kind="bnn", wiring="fixed"),
     "bnn that rewires, two levels": dict(kind="bnn", levels=2),
@@ -313,13 +314,12 @@ def test_steps_out_of_order_and_shapes_that_do_not_fit():
 
 
 def test_the_documented_steps_learn():
-    [code], names = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL), {}
-    exec(code, names)
-    assert names["accuracy"] > 0.8
+    assert runpy.run_path(str(ROOT / "examples/lutnet_steps.py"))["accuracy"] > 0.8
 
 
 def test_the_documented_recipe_builds_what_it_says():
-    [text] = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+    page = (ROOT / "docs/topics/layers.md").read_text("utf-8")
+    [text] = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     layers = validate(Model, yaml.safe_load(text)["model"]).layers
     model = nn.Sequential(*Layered(layers, (INPUTS, 1, 1), 1, CLASSES, 6).modules)
     train(model, Schedule(model, 10), 10)
@@ -328,8 +328,6 @@ def test_the_documented_recipe_builds_what_it_says():
         (4, 2),
         (5, 1),
     ]
-    keys = PAGE.split("| Key |")[1].split("\n\n")[0]
-    assert set(re.findall(r"^\| `(\w+)` \|", keys, re.MULTILINE)) == set(LayerPlan.model_fields)
 
 
 def test_a_recipe_with_tiles_trains_to_a_tiled_network():

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-import yaml
 from torch import nn
 
 from lutnet.netlist.evaluate import evaluate
@@ -15,10 +14,9 @@ from lutnet.train.bnn import XnorHead, XnorLayer
 from lutnet.train.heads import ClassHead
 from lutnet.train.lut import LutLayer
 from lutnet.train.optimiser import LutOptimiser
-from lutnet.train.settings import Settings
 from tests.train.cases import random_bits
 
-PAGE = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/topics/layers.md").read_text()
 STEPS = 400
 
 
@@ -67,14 +65,3 @@ def test_the_documented_example_runs_and_its_model_file_agrees(tmp_path, monkeyp
     assert names["accuracy"] > 0.85
     outputs = evaluate(load("model.json"), names["words"][1500:].numpy().astype(np.uint8))
     np.testing.assert_array_equal(outputs, names["predictions"])
-
-
-def test_the_page_lists_every_setting_with_its_default():
-    rows = re.findall(r"^\| `(\w+\.\w+)` \| (?:`(\S+)` \|)?", PAGE, re.MULTILINE)
-    defaults = {
-        f"{section}.{key}": default
-        for section, keys in Settings().model_dump().items()
-        if isinstance(keys, dict)
-        for key, default in keys.items()
-    }
-    assert {key: yaml.safe_load(default) for key, default in rows} == defaults

@@ -71,7 +71,7 @@ def test_the_shipped_testbench_passes_and_can_fail(tmp_path, edit):
 
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
 def test_the_manual_runs_the_testbench_of_the_default_family(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/verification.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/topics/verification.md").read_text()
     script = "\n".join(re.findall(r"(?m)^    ((?:models=|iverilog ).*)", manual))
     script = script.replace("python", shlex.quote(sys.executable))
     write_design(NETWORK, tmp_path)

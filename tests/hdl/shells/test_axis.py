@@ -31,7 +31,7 @@ def in_words(number, bits, width):
 
 
 def sample_bytes(network, row, beats, width):
-    """As docs/boards.md lays them out."""
+    """As the docstring of `AxiStream` lays them out."""
     features = np.arange(len(row)).reshape(-1, beats).T
     widths = [network.inputs[feature].bits for feature in features[0]]
     numbers, bits = [packed(row[beat], widths) for beat in features], sum(widths)

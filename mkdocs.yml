@@ -1,0 +1,44 @@
+site_name: lutnet
+site_dir: build/site
+strict: true
+theme: readthedocs
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - README.md
+  - Guides:
+      - guides/trigger.md
+  - Topics:
+      - topics/data.md
+      - topics/words.md
+      - topics/training.md
+      - topics/results.md
+      - topics/hardware.md
+      - topics/streaming.md
+      - topics/verification.md
+      - topics/integration.md
+      - topics/boards.md
+      - topics/layers.md
+      - topics/studies.md
+  - Reference:
+      - reference/commands.md
+      - reference/options.md
+      - reference/python.md
+      - reference/report.md
+      - reference/model-file.md
+      - reference/serial-protocol.md
+      - reference/verilog-subset.md
+      - reference/limits.md
+      - reference/glossary.md
+  - Benchmarks:
+      - benchmarks/README.md
+      - benchmarks/accuracy.md
+      - benchmarks/hardware.md
+      - benchmarks/speed.md
+      - benchmarks/lutnet.md
+      - benchmarks/faults.md
+      - benchmarks/precision.md
+      - benchmarks/proofs.md

@@ -25,6 +25,7 @@ from lutnet.studies.precision.bounds import PrecisionBound, PrecisionFix
 from lutnet.studies.precision.sweep import FormatSweep, LearnerSweep
 from lutnet.studies.robustness.certify import Robustness
 from lutnet.targets.families import FamilyName
+from numpy.typing import ArrayLike
 from typing import Any, Literal
 
 __version__: str
@@ -42,13 +43,14 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         output: Literal['class', 'scores'] | None = 'class', scores: bool | None = False,
         folds: int | Mapping[str, int | Sequence[int]] | None = None, name: str | None = 'lutnet',
         effort: float | None = 1.0, seed: int | None = 0, balance: bool | None = None,
+        false_positive_rate: float | None = None, threshold_port: bool | None = False,
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
         augment: Record | Mapping[str, Any] | Literal[False] | None = None,
-        label: str | None = None, task: Literal['classification', 'regression'] | None = None,
+        label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
-        data: Data | None = None, test: Data | None = None,
+        data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -94,16 +96,27 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.
+        false_positive_rate: The working point of a design with two classes: the share of class 0
+            that may be taken for class 1. Training aims at it, and the threshold is set on
+            validation rows. For anomalies it is 0.01 by default.
+        threshold_port: Make the threshold of a design with two classes an input, so that it changes
+            with no rebuild. It is the last word of port `x`, and the port `threshold` of the
+            wrapper.
         inputs: How features become input words.
         model: The layers of the network.
         training: How the optimiser runs.
         augment: How the samples are varied; `false` trains on them as they are.
-        label: The column to predict. By default, the last.
-        task: What to predict, if the labels leave that unclear. One of classification, regression.
+        label: The column to predict. By default, the last. Several are outputs of one shared
+            network, on the ports y, y_1, y_2 and so on.
+        task: What to predict, if the labels leave that unclear: classification or regression, for
+            all labels or for each in turn. With anomaly, a score and an alarm are learned from
+            normal rows alone, and labels serve only to test them.
         ignore: Columns to leave out.
         keep: Columns to learn from, although they look like identifiers or times.
         data: The samples: a file, a folder or a public set's name.
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
+        weight: The column that says how much each row counts, in training and in the measures. In
+            Python it may be an array.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.
@@ -132,13 +145,14 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         output: Literal['class', 'scores'] | None = 'class', scores: bool | None = False,
         folds: int | Mapping[str, int | Sequence[int]] | None = None, name: str | None = 'lutnet',
         effort: float | None = 1.0, seed: int | None = 0, balance: bool | None = None,
+        false_positive_rate: float | None = None, threshold_port: bool | None = False,
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
         augment: Record | Mapping[str, Any] | Literal[False] | None = None,
-        label: str | None = None, task: Literal['classification', 'regression'] | None = None,
+        label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
-        data: Data | None = None, test: Data | None = None,
+        data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -180,16 +194,27 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.
+        false_positive_rate: The working point of a design with two classes: the share of class 0
+            that may be taken for class 1. Training aims at it, and the threshold is set on
+            validation rows. For anomalies it is 0.01 by default.
+        threshold_port: Make the threshold of a design with two classes an input, so that it changes
+            with no rebuild. It is the last word of port `x`, and the port `threshold` of the
+            wrapper.
         inputs: How features become input words.
         model: The layers of the network.
         training: How the optimiser runs.
         augment: How the samples are varied; `false` trains on them as they are.
-        label: The column to predict. By default, the last.
-        task: What to predict, if the labels leave that unclear. One of classification, regression.
+        label: The column to predict. By default, the last. Several are outputs of one shared
+            network, on the ports y, y_1, y_2 and so on.
+        task: What to predict, if the labels leave that unclear: classification or regression, for
+            all labels or for each in turn. With anomaly, a score and an alarm are learned from
+            normal rows alone, and labels serve only to test them.
         ignore: Columns to leave out.
         keep: Columns to learn from, although they look like identifiers or times.
         data: The samples: a file, a folder or a public set's name.
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
+        weight: The column that says how much each row counts, in training and in the measures. In
+            Python it may be an array.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.
@@ -306,13 +331,14 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         output: Literal['class', 'scores'] | None = 'class', scores: bool | None = False,
         folds: int | Mapping[str, int | Sequence[int]] | None = None, name: str | None = 'lutnet',
         effort: float | None = 1.0, seed: int | None = 0, balance: bool | None = None,
+        false_positive_rate: float | None = None, threshold_port: bool | None = False,
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
         augment: Record | Mapping[str, Any] | Literal[False] | None = None,
-        label: str | None = None, task: Literal['classification', 'regression'] | None = None,
+        label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
-        data: Data | None = None, test: Data | None = None,
+        data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -364,16 +390,27 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.
+        false_positive_rate: The working point of a design with two classes: the share of class 0
+            that may be taken for class 1. Training aims at it, and the threshold is set on
+            validation rows. For anomalies it is 0.01 by default.
+        threshold_port: Make the threshold of a design with two classes an input, so that it changes
+            with no rebuild. It is the last word of port `x`, and the port `threshold` of the
+            wrapper.
         inputs: How features become input words.
         model: The layers of the network.
         training: How the optimiser runs.
         augment: How the samples are varied; `false` trains on them as they are.
-        label: The column to predict. By default, the last.
-        task: What to predict, if the labels leave that unclear. One of classification, regression.
+        label: The column to predict. By default, the last. Several are outputs of one shared
+            network, on the ports y, y_1, y_2 and so on.
+        task: What to predict, if the labels leave that unclear: classification or regression, for
+            all labels or for each in turn. With anomaly, a score and an alarm are learned from
+            normal rows alone, and labels serve only to test them.
         ignore: Columns to leave out.
         keep: Columns to learn from, although they look like identifiers or times.
         data: The samples: a file, a folder or a public set's name.
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
+        weight: The column that says how much each row counts, in training and in the measures. In
+            Python it may be an array.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.

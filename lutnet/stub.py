@@ -20,6 +20,7 @@ _HEAD = """\
 """
 _HOMES = {
     "Any": "typing",
+    "ArrayLike": "numpy.typing",
     "Literal": "typing",
     "Mapping": "collections.abc",
     "Sequence": "collections.abc",

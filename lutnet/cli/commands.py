@@ -48,7 +48,7 @@ GROUPS = {
 
 # What --help calls an option's value, where N, X or NAME would say too little.
 PLACEHOLDERS = {
-    "COL": ("label", "categories", "ignore", "keep", "group"),
+    "COL": ("label", "categories", "ignore", "keep", "group", "weight"),
     "DATA": ("data", "test"),
     "DIR": ("out",),
     "FILE": ("error_map", "voltage"),
@@ -61,4 +61,5 @@ PLACEHOLDERS = {
     "A,B...": ("classes",),
     "HIGH,LOW": ("join",),
     "N": ("luts",),
+    "P": ("false_positive_rate",),
 }

@@ -28,6 +28,7 @@ Part = Literal["train", "test"]
 
 X_NAMES = ("x", "images", "features", "data", "inputs")
 Y_NAMES = ("y", "labels", "label", "target", "targets")
+MOST_OUTPUTS = 64
 HDF5 = (".h5", ".hdf5", ".hdf")
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 IDX_IMAGES = re.compile(r"images[-.]idx\d-ubyte$")
@@ -69,13 +70,33 @@ def from_arrays(
     if len(names) != values.shape[1]:
         raise LutnetError(f"{origin} has {values.shape[1]} features, but {len(names)} are needed.")
     labelled = request.labelled and not (request.model and y is None)
+    columns = label_columns(origin, y, len(values)) if labelled else {}
     return RawSamples(
         names=names,
         values=values,
         shape=shape,
         is_image=is_image and len(shape) > 1,
-        labels=checked_labels(origin, y, len(values)) if labelled else None,
+        labels=columns.pop("label", None),
+        other_labels=columns,
     )
+
+
+def label_columns(origin: object, y: Any, count: int) -> dict[str, NDArray[Any]]:
+    """The labels of each output, by the names `label`, `label_1` and so on."""
+    table = np.asarray(y)
+    if table.ndim != 2 or not 1 < table.shape[1] <= MOST_OUTPUTS:
+        return {"label": checked_labels(origin, y, count)}
+    if table.dtype.kind in "buif" and table.min() >= 0 and np.allclose(table.sum(axis=1), 1):
+        raise LutnetError(
+            f"{origin}: {count} samples need one label each, and each row of these sums to 1. "
+            "For one-hot labels give their argmax, and give probabilities as the teacher."
+        )
+    # A DataFrame's columns each have a type of their own.
+    columns = [column for _, column in y.items()] if hasattr(y, "items") else table.T
+    return {
+        f"label_{index}".removesuffix("_0"): checked_labels(origin, column, count)
+        for index, column in enumerate(columns)
+    }
 
 
 def checked_labels(origin: object, y: ArrayLike | None, count: int) -> NDArray[Any]:
@@ -117,7 +138,8 @@ def read_arrays(path: Path, part: Part | None, request: Request) -> RawSamples |
                         place, count = f"{path}, {group}", len(rows.values)
                         groups = checked_labels(place, arrays[group][()], count)
                         rows = replace(rows, groups=groups.astype(str))
-                    return rows
+                    weight = request.weight and keys.get(pattern.format(request.weight.lower()))
+                    return replace(rows, weights=arrays[weight][()]) if weight else rows
     except ValueError:
         raise LutnetError(f"{path} is damaged, or holds pickled objects, not arrays.") from None
     if part is None:

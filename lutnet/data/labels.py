@@ -130,6 +130,21 @@ def code_labels(labels: NDArray[Any], target: Target) -> NDArray[Any]:
     return indices
 
 
+def checked_weights(weights: Any, count: int) -> NDArray[np.float64]:
+    """A weight for each of `count` rows, scaled to a mean of 1."""
+    given = np.asarray(weights)
+    if given.shape != (count,) or given.dtype.kind not in "buif":
+        raise LutnetError(
+            f"{count} samples need one number each as a weight, not {given.dtype} of shape "
+            f"{given.shape}."
+        )
+    for row in np.flatnonzero(~(np.isfinite(given) & (given >= 0))):
+        raise LutnetError(f"A weight is 0 or more, and that of sample {row} is {given[row]}.")
+    if not given.any():
+        raise LutnetError("Every weight is 0.")
+    return np.asarray(given / given.mean(dtype=np.float64), np.float64)
+
+
 def identity(text: str) -> float | str:
     """What makes two labels the same: `+1`, `1` and `1.0` are one number."""
     try:

@@ -3,47 +3,36 @@
 import logging
 import math
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lutnet.data import arrays, named
+from lutnet.data import anomaly
 from lutnet.data.arrays import Part
-from lutnet.data.cells import frame_grid, read_grid, read_parquet, read_workbook
 from lutnet.data.declared import declare_inputs, declare_target, parse_formats, parse_word
-from lutnet.data.formats import OTHER_SUFFIXES, read_text
-from lutnet.data.images import SUFFIXES, image_files, read_images
-from lutnet.data.labels import Task, choose_target, code_labels, listed_classes
+from lutnet.data.labels import Task, checked_weights, choose_target, code_labels, listed_classes
 from lutnet.data.layout import Layout
-from lutnet.data.libsvm import is_libsvm, read_libsvm
-from lutnet.data.quantisers import Categories, Quantiser
+from lutnet.data.quantisers import Categories, FixedWord, Quantiser
+from lutnet.data.reading import Frame, locate, read_part, read_whole
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.saturation import warn_of_saturation
-from lutnet.data.sources import ModelColumns, RawSamples, Request, listed, plain_name, plain_text
+from lutnet.data.sources import (
+    ModelColumns,
+    RawSamples,
+    Request,
+    default_names,
+    listed,
+    plain_text,
+)
 from lutnet.data.split import split
-from lutnet.data.tables import UNNAMED_LABEL, read_table
 from lutnet.data.targets import Classes, Target, Value
 from lutnet.errors import LutnetError
 from lutnet.progress import progress
 
 log = logging.getLogger(__name__)
-
-
-@runtime_checkable
-class Frame(Protocol):
-    """A pandas DataFrame, recognised without the time that importing pandas takes."""
-
-    columns: Any
-
-    def assign(self, **columns: Any) -> Any: ...
-    def __getitem__(self, column: str) -> Any: ...
-    def __len__(self) -> int: ...
 
 
 Data = str | os.PathLike[str] | Frame | tuple[ArrayLike, ArrayLike] | NDArray[Any]
@@ -52,9 +41,6 @@ Data = str | os.PathLike[str] | Frame | tuple[ArrayLike, ArrayLike] | NDArray[An
 TEST_SHARE = 0.2
 # Not the training seed: runs on one file must share one test part, or they cannot be compared.
 TEST_SEED = 0
-FILE_WORDS = {"train": {"train", "training"}, "test": {"test", "testing", "t10k"}}
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm")
 
 
 @progress("Reading")
@@ -62,8 +48,9 @@ def load(
     data: Data,
     *,
     test: Data | None = None,
-    label: str | None = None,
-    task: Task | None = None,
+    label: str | Sequence[str] | None = None,
+    task: Task | Sequence[Task] | Literal["anomaly"] | None = None,
+    weight: str | ArrayLike | None = None,
     categories: Sequence[str] | Mapping[str, Sequence[str] | None] = (),
     classes: Sequence[str] = (),
     format: Sequence[str] = (),
@@ -84,6 +71,10 @@ def load(
     to learn from although they look like identifiers or times. Rows with the same value in the
     column `group` stay on one side of every split.
 
+    Several labels are several outputs, and `task` may then be one for each. With the task
+    `anomaly` there need be no labels, and only normal rows are left to train on. `weight` is a
+    column, or an array, of how much each row counts.
+
     The ports can be declared. `categories` may list each column's categories in the order of their
     codes, as `classes` lists the labels. `format` holds texts such as `s12` or `COLUMN=u8`.
 
@@ -97,9 +88,17 @@ def load(
     score_word = parse_word(score_format) if score_format else None
     given = categories if isinstance(categories, Mapping) else {}
     lists = {column: texts for column, texts in given.items() if texts}
-    source = _locate(data)
+    source = locate(data)
+    first, *others = [label] if label is None or isinstance(label, str) else label or [None]
+    if is_anomaly := task == "anomaly":
+        if others or model:
+            raise LutnetError("--task anomaly has one output, and takes no teacher or start.")
+        # The training rows need not have the column that marks the anomalies among the test rows.
+        first, model = None, ModelColumns(label=first)
     request = Request(
-        label=label,
+        label=first,
+        other_labels=tuple(others),
+        weight=weight if isinstance(weight, str) else None,
         categories=tuple(categories),
         ignore=tuple(ignore),
         keep=tuple(keep),
@@ -107,7 +106,16 @@ def load(
         group=group,
         model=model,
     )
-    rows = _read_part(source, "train", request) or _read_whole(source, request)
+    rows = read_part(source, "train", request) or read_whole(source, request)
+    if is_anomaly and (mark := _constant_mark(rows, request)):
+        request = replace(request, label=mark)
+        rows = read_part(source, "train", request) or read_whole(source, request)
+    if weight is not None and not request.weight:
+        rows = replace(rows, weights=np.asarray(weight))
+    if request.weight and rows.weights is None:
+        raise LutnetError(
+            f"--weight needs a column, or an array in an npz or HDF5 file, {weight!r}."
+        )
     if soft is not None and len(soft) != len(rows.values):
         raise LutnetError(f"There are {len(soft):,} soft labels for {len(rows.values):,} samples.")
     if group and rows.groups is None:
@@ -121,45 +129,102 @@ def load(
     layout = Layout.of_images(rows.shape) if is_image or convolutions else Layout(shape=rows.shape)
     if len(rows.shape) > 1 and not rows.is_image:
         _say_how_it_was_read(layout, is_image=is_image, convolutions=convolutions)
-    if rows.labels is None:
-        target: Target = Value(name=rows.label_name)
-    elif classes:
-        target = listed_classes(rows.label_name, rows.labels, classes, task)
+    texts = tuple(rows.names[column] for column in rows.categories)
+    request = Request(
+        label=rows.label_name,
+        other_labels=tuple(rows.other_labels),
+        names=rows.names,
+        categories=texts,
+        group=group,
+        weight=request.weight,
+        model=model,
+    )
+    held = read_part(source, "test", request) if test is None else _read_test(locate(test), request)
+    label_words = {name: words.pop(name, None) for name in (rows.label_name, *rows.other_labels)}
+    if is_anomaly:
+        normal = anomaly.normal_label([rows, held] if held else [rows], classes)
+        if label and normal is None:
+            raise LutnetError(f"Neither the training nor the test data has a column {label!r}.")
+        alarm = anomaly.alarm_target(rows.label_name, classes)
+        targets = [declare_target(alarm, label_words[rows.label_name], score_word)]
+    elif rows.labels is None:
+        targets = [Value(name=rows.label_name)]
+        if held and held.labels is not None:
+            targets = _targets(held, task, classes, label_words, score_word)
     else:
-        target = choose_target(rows.label_name, rows.labels, task, rows.values)
-    label_word = words.pop(rows.label_name, None)
-    if rows.labels is not None:
-        target = declare_target(target, label_word, score_word)
+        targets = _targets(rows, task, classes, label_words, score_word)
 
     def arranged(part: RawSamples) -> Samples:
-        samples = _samples(part, target, layout)
+        if is_anomaly:
+            samples = _samples(replace(part, labels=None), targets, layout)
+            samples = replace(samples, targets=anomaly.anomalous(part, normal))
+        else:
+            samples = _samples(part, targets, layout)
         if samples.values.dtype == np.uint8 and not (is_image or convolutions):
             samples = replace(samples, values=samples.values.astype(np.float32))
         return replace(samples, image_shape=layout.feature_map if is_image else None)
 
     train = declare_inputs(replace(arranged(rows), soft=soft), words, lists)
     warn_of_saturation(train.words.values(), train)
-    if label_word and isinstance(target, Value) and train.targets is not None:
-        labels = Samples(names=(label_word.name,), values=train.targets[:, None])
-        warn_of_saturation([label_word], labels)
-    texts = tuple(rows.names[column] for column in rows.categories)
-    request = Request(label=rows.label_name, names=rows.names, categories=texts, group=group)
-    request = replace(request, model=model)
-    if test is not None:
-        held: RawSamples | None = _read_test(_locate(test), request)
-    else:
-        held = _read_part(source, "test", request)
+    for output, word in zip(train.outputs, label_words.values(), strict=False):
+        if word and isinstance(output.target, Value) and output.targets is not None:
+            warn_of_saturation([word], Samples(names=(word.name,), values=output.targets[:, None]))
     if held is None:
-        return Dataset(*split(train, TEST_SHARE, TEST_SEED))
+        train, tested = split(train, TEST_SHARE, TEST_SEED)
+    else:
+        _warn_of_flattery(rows, held)
+        tested = arranged(held)
+    return Dataset(anomaly.normal_rows(train) if is_anomaly else train, tested)
+
+
+def _targets(
+    rows: RawSamples,
+    task: Any,
+    classes: Sequence[str],
+    words: Mapping[str, FixedWord | None],
+    score_word: FixedWord | None,
+) -> list[Target]:
+    """What each output means. `classes` are those of the first."""
+    columns: dict[str, Any] = {rows.label_name: rows.labels} | rows.other_labels
+    tasks = [task] * len(columns) if task is None or isinstance(task, str) else task
+    if len(tasks) != len(columns) or "anomaly" in tasks:
+        raise LutnetError(
+            "Give --task once, or as classification or regression once for each --label."
+        )
+    targets: list[Target] = []
+    for (name, labels), own in zip(columns.items(), tasks, strict=True):
+        if classes and not targets:
+            targets.append(listed_classes(name, labels, classes, own))
+        else:
+            targets.append(choose_target(name, labels, own, rows.values))
+    has_classes = any(isinstance(each, Classes) for each in targets)
+    return [
+        declare_target(
+            each, words.get(each.name), None if has_classes and each.kind == "value" else score_word
+        )
+        for each in targets
+    ]
+
+
+def _constant_mark(rows: RawSamples, request: Request) -> str | None:
+    """A table's last column, if it never changes. It would otherwise give the anomalies away."""
+    name, is_open = rows.names[-1], rows.labels is None and not (request.model or request).label
+    is_named = rows.names != default_names(len(rows.names)) and len(rows.names) > 1
+    if not (is_open and is_named) or name in request.keep or np.ptp(rows.values[:, -1]) != 0:
+        return None
+    log.warning("%r never changes, so it is read as the label. For a feature, give --keep.", name)
+    return name
+
+
+def _warn_of_flattery(rows: RawSamples, held: RawSamples) -> None:
     if np.array_equal(held.values, rows.values, equal_nan=True):
         log.warning("The test samples are the training samples, so their measures will flatter.")
     if rows.groups is not None and held.groups is not None:
         shared = listed(np.intersect1d(rows.groups, held.groups).tolist(), 3)
         if shared:
             log.warning("Test and training share the groups %s, so measures will flatter.", shared)
-    if rows.labels is None and held.labels is not None:
-        target = choose_target(held.label_name, held.labels, task, held.values)
-    return Dataset(train, arranged(held))
+    if rows.weights is not None and held.weights is None:
+        log.warning("The test samples have no weights, so each counts the same.")
 
 
 def _say_how_it_was_read(layout: Layout, *, is_image: bool, convolutions: bool) -> None:
@@ -177,7 +242,7 @@ def load_inputs(
     data: Data,
     inputs: Sequence[Quantiser],
     target: Target,
-    *,
+    *others: Target,
     labelled: bool = False,
     part: Part = "test",
     layout: Layout | None = None,
@@ -188,11 +253,12 @@ def load_inputs(
     """
     request = Request(
         label=plain_text(target.name),
+        other_labels=tuple(plain_text(each.name) for each in others),
         labelled=labelled,
         names=tuple(plain_text(word.name) for word in inputs),
         categories=tuple(plain_text(word.name) for word in inputs if isinstance(word, Categories)),
     )
-    rows = _read_test(_locate(data), request, part)
+    rows = _read_test(locate(data), request, part)
     # The reader gives one spelling of texts that look alike, and the model may hold another.
     categories = {}
     for column, word in enumerate(inputs):
@@ -204,7 +270,7 @@ def load_inputs(
                 log.warning("Column %r: %s unseen in training, so missing.", word.name, new)
     names = tuple(word.name for word in inputs)
     layout = layout or Layout.of_images(rows.shape)
-    return _samples(replace(rows, names=names, categories=categories), target, layout)
+    return _samples(replace(rows, names=names, categories=categories), [target, *others], layout)
 
 
 @progress("Reading")
@@ -223,16 +289,23 @@ def load_test(
     An array keeps the order of its axes.
     """
     request = Request(label=label, labelled=labelled, ignore=tuple(ignore), keep=tuple(keep))
-    rows = _read_test(_locate(data), request, part)
+    rows = _read_test(locate(data), request, part)
     if rows.labels is None:
         target = Value(name=rows.label_name)
     elif target is None:
         target = choose_target(rows.label_name, rows.labels, None)
-    return _samples(rows, target, Layout(shape=rows.shape))
+    return _samples(rows, [target], Layout(shape=rows.shape))
 
 
-def _samples(rows: RawSamples, target: Target, layout: Layout) -> Samples:
+def _samples(rows: RawSamples, targets: Sequence[Target], layout: Layout) -> Samples:
+    target, *others = targets
+    if rows.labels is not None and len(rows.other_labels) != len(others):
+        found = 1 + len(rows.other_labels)
+        raise LutnetError(f"There are labels for {found} output(s), and {len(targets)} are needed.")
+    labelled = zip(others, rows.other_labels.values(), strict=False)
     return Samples(
+        other_targets=tuple((each, code_labels(labels, each)) for each, labels in labelled),
+        weights=None if rows.weights is None else checked_weights(rows.weights, len(rows.values)),
         names=rows.names,
         values=layout.arrange(rows.values, rows.shape),
         categories=rows.categories,
@@ -243,162 +316,10 @@ def _samples(rows: RawSamples, target: Target, layout: Layout) -> Samples:
     )
 
 
-def _locate(data: Data) -> Data:
-    """A Path for whatever is on disk, after a download if need be; anything else as it is."""
-    if isinstance(data, tuple) and len(data) != 2:
-        raise LutnetError(f"Arrays are given as the pair (x, y), not as a tuple of {len(data)}.")
-    if not isinstance(data, str | os.PathLike):
-        return data
-    path = Path(os.path.expanduser(data))
-    # A folder named like a public set may be a copy of it, or just where the results go.
-    if isinstance(data, str) and data in named.NAMES and not _holds_data(path):
-        return named.fetch(data) if data in named.DOWNLOADS else data
-    if not path.exists():
-        close = get_close_matches(str(data).lower(), named.NAMES, n=1)
-        hint = f" Did you mean the data set {close[0]!r}?" if close else ""
-        raise LutnetError(f"There is no file or folder {path}.{hint}")
-    if not (path.is_file() or path.is_dir()):
-        # The readers look at the start of a file first, and a pipe would not give it again.
-        raise LutnetError(f"{path} is a pipe or a device. Save the data to a file, and name that.")
-    return path
-
-
-def _holds_data(path: Path) -> bool:
-    return path.is_file() or (path.is_dir() and bool(_cifar(path) or _file_of_part(path, "train")))
-
-
 def _read_test(source: Data, request: Request, part: Part = "test") -> RawSamples:
     if isinstance(source, str):
         test = getattr(load(source), part)
         assert test.layout and test.targets is not None and isinstance(test.target, Classes)
         images = test.values.reshape(len(test), *test.layout.shape)
         source = images, np.array(test.target.labels)[test.targets]
-    return _read_part(source, part, request) or _read_whole(source, request)
-
-
-def _read_part(source: Data, part: Part, request: Request) -> RawSamples | None:
-    """One part of a source that is divided into training and test samples; else None."""
-    if not isinstance(source, Path):
-        return None
-    if source.suffix.lower() in (".npz", *arrays.HDF5):
-        return _not_a_table(arrays.read_arrays(source, part, request), request)
-    if cifar := _cifar(source):
-        return _not_a_table(arrays.read_cifar(cifar, part, request), request)
-    file = _file_of_part(source, part) if source.is_dir() else None
-    return None if file is None else _read_whole(file, request)
-
-
-def _cifar(path: Path) -> Path | None:
-    for place in (path, path / arrays.CIFAR_FOLDER, path / arrays.CIFAR_ARCHIVE):
-        is_archive = place.name == arrays.CIFAR_ARCHIVE and place.is_file()
-        if is_archive or (place / arrays.CIFAR_BATCHES["test"][0]).exists():
-            return place
-    return None
-
-
-def _file_of_part(folder: Path, part: Part) -> Path | None:
-    # A file may lie there both packed and unpacked.
-    files = {
-        plain_name(path): path
-        for path in sorted(folder.iterdir(), reverse=True)
-        if path.is_file() and not path.name.startswith(".")
-        if FILE_WORDS[part] & set(re.split(r"[^a-z0-9]", plain_name(path)))
-        if not plain_name(path).endswith((*OTHER_SUFFIXES, *SUFFIXES))
-    }
-    if not files:
-        return _images_of_part(folder, part)
-    found = [name for name in files if arrays.IDX_IMAGES.search(name)]
-    # A workbook or an HDF5 file often lies beside the table that was exported from it.
-    found = found or [name for name in files if not name.endswith((*WORKBOOKS, *arrays.HDF5))]
-    found = found or list(files)
-    if len(found) > 1:
-        raise LutnetError(
-            f"{folder} has several files that could be the {part} part: {listed(sorted(found))}. "
-            "Name the files themselves."
-        )
-    return files[found[0]]
-
-
-def _images_of_part(folder: Path, part: Part) -> Path | None:
-    for path in folder.iterdir():
-        if path.name.lower() in FILE_WORDS[part] and path.is_dir():
-            images = image_files(path)
-            # A class of images may well be named "train", but then it has no subfolders of classes.
-            has_classes = any(image.parent != path for image in images)
-            if has_classes or (part == "test" and images and _file_of_part(folder, "train")):
-                return path
-    return None
-
-
-def _read_whole(source: Data, request: Request) -> RawSamples:
-    if isinstance(source, tuple) and isinstance(source[0], Frame):
-        source, request = _with_labels(source[0], source[1], request)
-    if isinstance(source, Frame):
-        return read_table(frame_grid(source), request)
-    if isinstance(source, Path) and source.suffix.lower() in arrays.HDF5:
-        frame = arrays.read_hdf5_table(source, request)
-        if frame is not None:
-            return read_table(frame_grid(frame, str(source)), request)
-    if rows := _not_a_table(_read_unnamed(source, request), request):
-        return rows
-    assert isinstance(source, Path)
-    if source.suffix.lower() in PARQUET:
-        return read_table(read_parquet(source), request)
-    if source.suffix.lower() in WORKBOOKS:
-        return read_table(read_workbook(source), request)
-    text = read_text(source)
-    if not plain_name(source).endswith(".tsv") and is_libsvm(text):
-        _refuse_table_options(request)
-        return read_libsvm(source, text, request)
-    return read_table(read_grid(source, text), request)
-
-
-def _with_labels(frame: Frame, y: Any, request: Request) -> tuple[Frame, Request]:
-    """One table of `frame` and `y`. If the frame has that column too, it is not a feature."""
-    own_name = getattr(y, "name", None)
-    name = request.label or (own_name if isinstance(own_name, str) else UNNAMED_LABEL)
-    labels = arrays.checked_labels("The DataFrame", y, len(frame))
-    if name in frame.columns and frame[name].tolist() != labels.tolist():
-        raise LutnetError(f"The DataFrame has a column {name!r} that differs from y. Rename it.")
-    return frame.assign(**{name: labels}), replace(request, label=name)
-
-
-def _read_unnamed(source: Any, request: Request) -> RawSamples | None:
-    """Any source but a table or other text."""
-    if isinstance(source, str):
-        return named.read_digits(request) if source == "digits" else named.read_jets(request)
-    if not isinstance(source, Path):
-        x, y = source if isinstance(source, tuple) else (source, None)
-        return arrays.from_arrays("The array", x, y, request)
-    if images := image_files(source):
-        return read_images(source, images, request)
-    if source.is_dir():
-        part = "train" if request.names is None else "test"
-        raise LutnetError(
-            f"{source} holds no {part} part: it needs a file with {part!r} in its name, "
-            "a subfolder of images for each class, MNIST's idx files or CIFAR-10's binary batches."
-        )
-    name = plain_name(source)
-    if name.endswith((".npz", ".npy", *arrays.HDF5)):
-        return arrays.read_arrays(source, None, request)
-    if arrays.IDX_IMAGES.search(name):
-        return arrays.read_idx(source, request)
-    return None
-
-
-def _not_a_table(rows: RawSamples | None, request: Request) -> RawSamples | None:
-    """Pass on `rows`, unless the request has options that only a table can honour."""
-    if rows is not None:
-        _refuse_table_options(request)
-    return rows
-
-
-def _refuse_table_options(request: Request) -> None:
-    if request.names is None and (
-        request.label or request.categories or request.ignore or request.keep
-    ):
-        raise LutnetError(
-            "--label, --categories, --ignore and --keep apply only to tables such as CSV."
-        )
-    if request.categories:
-        raise LutnetError(f"The categories in {listed(request.categories)} need a CSV file.")
+    return read_part(source, part, request) or read_whole(source, request)

@@ -40,6 +40,18 @@ class Samples:
     soft: NDArray[Any] | None = None
     """What the user's teacher answers: probabilities as [sample, class], or [sample, 1] values."""
     guidance: Guidance = field(default_factory=Guidance)
+    weights: NDArray[np.float64] | None = None
+    """How much each row counts, in training and in the measures."""
+    other_targets: tuple[tuple[Target, NDArray[Any]], ...] = ()
+    """The `target` and `targets` of each output after the first."""
+    all_normal: bool = False
+    """The rows are all of class 0, and class 1 is whatever is unlike them."""
+
+    @property
+    def outputs(self) -> list["Samples"]:
+        """For each output, the samples with its labels alone."""
+        pairs = (self.target, self.targets), *self.other_targets
+        return [replace(self, target=what, targets=y, other_targets=()) for what, y in pairs]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -50,15 +62,19 @@ class Samples:
         facts = (self.names, self.categories, self.image_shape, self.layout, self.target)
         digest = hashlib.sha256(repr((facts, self.words, self.values.dtype.str)).encode())
         digest.update(self.guidance.digest.encode())
-        for array in (self.values, self.targets, self.groups, self.soft):
+        digest.update(repr([self.all_normal, *(what for what, _ in self.other_targets)]).encode())
+        others = (targets for _, targets in self.other_targets)
+        for array in (self.values, self.targets, self.groups, self.soft, self.weights, *others):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def take(self, indices: NDArray[np.integer] | NDArray[np.bool_] | slice) -> "Samples":
         """The rows that `indices` selects."""
-        arrays = {name: getattr(self, name) for name in ("values", "targets", "groups", "soft")}
-        return replace(self, **{name: a[indices] for name, a in arrays.items() if a is not None})
+        names = "values", "targets", "groups", "soft", "weights"
+        arrays = {name: a[indices] for name in names if (a := getattr(self, name)) is not None}
+        others = tuple((target, targets[indices]) for target, targets in self.other_targets)
+        return replace(self, other_targets=others, **arrays)
 
 
 @dataclass(frozen=True, eq=False)

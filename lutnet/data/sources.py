@@ -38,6 +38,9 @@ class Request:
     """Which columns to read. Training leaves `names` open; tests and predictions must match it."""
 
     label: str | None = None
+    other_labels: tuple[str, ...] = ()
+    """The columns of the outputs after the first."""
+    weight: str | None = None
     labelled: bool = True
     """False for a prediction, which does not read labels."""
     names: tuple[str, ...] | None = None
@@ -65,6 +68,9 @@ class RawSamples:
     groups: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     label_name: str = "label"
+    other_labels: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The labels of each output after the first, by its name."""
+    weights: NDArray[Any] | None = None
 
 
 def check_size(origin: object, samples: int, features: int, *, as_bytes: bool = False) -> None:

@@ -55,9 +55,9 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
         header, request = _for_model(grid, header, request)
     columns = {name: column for column, name in enumerate(header)}
 
-    label = request.label or header[-1]
+    label = request.label or next((n for n in header[::-1] if n != request.weight), header[-1])
     if request.labelled:
-        _require(grid, header, [label])
+        _require(grid, header, [label, *request.other_labels])
     if request.names is None:
         _check_roles(grid, header, label, request)
         request = replace(request, keep=(*request.keep, *request.declared))
@@ -82,7 +82,11 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
     labels = _labels(grid, columns[label], label) if request.labelled else None
     group = request.group or ""
     groups = _groups(grid, columns[group], group) if request.group in columns else None
+    others = request.other_labels if request.labelled else ()
+    weight = request.weight or ""
     return RawSamples(
+        other_labels={name: _labels(grid, columns[name], name) for name in others},
+        weights=read_numbers(grid, columns[weight], weight) if request.weight in columns else None,
         names=tuple(names),
         values=values,
         shape=(len(names),),
@@ -101,7 +105,7 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
         return header, replace(request, labelled=request.label in header)
     if grid.header is None and model.count == len(header):
         header = list(default_names(len(header)))
-    unused = ("", "Unnamed: 0", request.group, *request.ignore)
+    unused = ("", "Unnamed: 0", request.group, request.weight, *request.ignore)
     features = [name for name in header if name not in unused and name != request.label]
     spare = []
     if model.names and not (grid.header is None or model.names == default_names(len(model.names))):
@@ -110,6 +114,8 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
         read = [spelt.get(name, name) for name in model.names]
         _require(grid, header, read)
         features, spare = read, [name for name in features if name not in read]
+    elif not request.label and model.label in features:
+        spare = [features.pop(features.index(model.label))]
     elif not request.label and features:
         is_usual = grid.header is not None and features[-1].lower() in (*USUAL_LABELS, "y")
         if len(features) == model.count + 1 if model.count else is_usual:
@@ -132,14 +138,20 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
 
 def _check_roles(grid: Grid, header: list[str], label: str, request: Request) -> None:
     """Each column that an option names must exist, and have one use."""
-    group = [request.group] if request.group else []
+    roles = [name for name in (label, *request.other_labels, request.group, request.weight) if name]
     features = [*request.categories, *request.keep]
-    _require(grid, header, [*request.ignore, *features, *group])
+    _require(grid, header, [*request.ignore, *features, *roles[1:]])
     if request.group in (label, *features):
         raise LutnetError(f"The group column {request.group!r} cannot be a label or a feature.")
-    if label in (*request.ignore, *features):
+    for name in (name for name in roles if roles.count(name) > 1):
         raise LutnetError(
-            f"{label!r} is the label, and --ignore, --keep and --categories are for features. "
+            f"Column {name!r} can be one label, the weight or the group, and no more."
+        )
+    if request.weight in features:
+        raise LutnetError(f"The weight column {request.weight!r} cannot be a feature.")
+    for name in {label, *request.other_labels} & {*request.ignore, *features}:
+        raise LutnetError(
+            f"{name!r} is the label, and --ignore, --keep and --categories are for features. "
             "--label names another column to predict, and --task says how to read it."
         )
     if both := listed([name for name in request.ignore if name in features]):
@@ -256,9 +268,10 @@ def _choose_features(
 ) -> tuple[list[str], set[str]]:
     """The names of the features, and those among them that are categories."""
     names, texts = [], set(request.categories)
+    roles = label, *request.other_labels, request.group, request.weight
     for name, column in columns.items():
         # A first column without a name is the row index that pandas and R write.
-        if name in ("", "Unnamed: 0", label, request.group, *request.ignore):
+        if name in ("", "Unnamed: 0", *roles, *request.ignore):
             continue
         cells = grid.columns[column]
         is_open = name not in texts and name not in request.keep

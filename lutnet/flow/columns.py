@@ -45,6 +45,12 @@ def _once_each(columns: tuple[Any, ...]) -> tuple[Any, ...]:
     return columns
 
 
+def _one_or_more(value: Any) -> Any:
+    """A list of one is that one."""
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
+OneOrMore = BeforeValidator(_one_or_more)
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Labels = Annotated[tuple[Text, ...], BeforeValidator(_labels)]
 Formats = Annotated[tuple[str, ...], BeforeValidator(_formats)]

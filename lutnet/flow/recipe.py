@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from itertools import product
 from os.path import expanduser
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
@@ -16,18 +16,19 @@ from lutnet.board.clocking import check_baud, clocking
 from lutnet.board.description import Board
 from lutnet.data import named
 from lutnet.data.declared import parse_formats, parse_word
+from lutnet.data.labels import Task
 from lutnet.data.load import Data, load
 from lutnet.data.metrics import is_very_uneven
 from lutnet.data.samples import Dataset
 from lutnet.data.targets import Value
 from lutnet.errors import LutnetError
-from lutnet.flow.columns import Categories, ColumnOptions, Formats, Labels, Text
+from lutnet.flow.columns import Categories, ColumnOptions, Formats, Labels, OneOrMore, Text
 from lutnet.hardware import MAX_PIPELINE
 from lutnet.hdl.names import check_name
 from lutnet.hdl.shells import protocol
 from lutnet.hdl.shells.axis import BUS_WIDTH, check_bus_width
 from lutnet.options import given, refuse
-from lutnet.train.settings import Settings
+from lutnet.train.settings import ALARM_RATE, Settings
 from lutnet.validation import validate
 from lutnet.verification.result import SimulatorName
 
@@ -46,6 +47,9 @@ class Recipe(ColumnOptions, Settings):
         "data": "Data",
         "test": "Data",
         "board": "Place",
+        "label": "Sequence[str] | str",
+        "task": "Sequence[str] | str",
+        "weight": "str | ArrayLike",
         "categories": "Sequence[str] | Mapping[str, Sequence[Any] | None]",
         "classes": "Sequence[Any]",
         "format": "Sequence[str] | Mapping[str, str]",
@@ -56,6 +60,16 @@ class Recipe(ColumnOptions, Settings):
     """The samples: a file, a folder or a public set's name."""
     test: Text | None = None
     """The test samples. By default, the data's test part, or else a fifth that is held out."""
+    label: Annotated[Text | tuple[Text, ...] | None, OneOrMore] = None  # type: ignore[assignment]
+    """The column to predict. By default, the last. Several are outputs of one shared network, on
+    the ports y, y_1, y_2 and so on."""
+    task: Annotated[Task | Literal["anomaly"] | tuple[Task, ...] | None, OneOrMore] = None  # type: ignore[assignment]
+    """What to predict, if the labels leave that unclear: classification or regression, for all
+    labels or for each in turn. With anomaly, a score and an alarm are learned from normal rows
+    alone, and labels serve only to test them."""
+    weight: Text | None = None
+    """The column that says how much each row counts, in training and in the measures. In Python
+    it may be an array."""
     categories: Categories = ()
     """Columns to read as categories, although they hold numbers. COL=a,b,c also fixes their codes,
     in that order."""
@@ -137,13 +151,13 @@ class Recipe(ColumnOptions, Settings):
         if self.shell != "axis":
             refuse(asked, ["bus_width"], "is for the AXI4-Stream shell (--shell axis)")
 
-    def load(self, data: Data, test: Data | None) -> Dataset:
+    def load(self, data: Data, test: Data | None, **more: Any) -> Dataset:
         """Read the samples as this recipe says."""
-        keys = {"label", "task", "ignore", "keep", "group", "images"}
+        keys = {"label", "task", "ignore", "keep", "group", "images", "weight"}
         options = self.model_dump(include=keys | {"classes", "format", "score_format"})
         columns = [(each, None) if isinstance(each, str) else each for each in self.categories]
         options["categories"] = dict(columns)
-        return load(data, test=test, convolutions=self.model.has_windows, **options)
+        return load(data, test=test, convolutions=self.model.has_windows, **options | more)
 
     @property
     def may_fold(self) -> bool:
@@ -210,6 +224,7 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         # The recipe's test part belongs to its own data, and may lie within the new.
         options.setdefault("test", None)
 
+    arrays = {} if isinstance(options.get("weight", ""), str) else {"weight": options.pop("weight")}
     sources = {key: options[key] for key in ("data", "test") if key in options}
     recipe = recipe.changed(options | {key: _path_text(value) for key, value in sources.items()})
     recipe.refuse_unused(asked)
@@ -221,11 +236,16 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         raise LutnetError("The recipe names no data. Add `data:` to it, or give --data.")
     if data is source and _path_text(source) and not Path(str(source)).exists() and _hint(source):
         raise LutnetError(f"There is no file, folder or recipe {source}.{_hint(source)}")
-    dataset = recipe.load(data, sources.get("test", recipe.test))
+    dataset = recipe.load(data, sources.get("test", recipe.test), **arrays)
     target = dataset.train.target
-    kind = "a number" if isinstance(target, Value) else f"{len(target.labels)} classes"
-    log.info("Predicting %r (%s) from %d features.", target.name, kind, len(dataset.train.names))
-    if recipe.score_ports and isinstance(target, Value):
+    targets = [output.target for output in dataset.train.outputs]
+    kinds = (f"{len(t.labels)} classes" if t.kind == "classes" else "a number" for t in targets)
+    what = ", ".join(f"{t.name!r} ({kind})" for t, kind in zip(targets, kinds, strict=True))
+    what = "anomalies" if dataset.train.all_normal else what
+    log.info("Predicting %s from %d features.", what, len(dataset.train.names))
+    if dataset.train.all_normal and recipe.false_positive_rate is None:
+        recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
+    if recipe.score_ports and all(isinstance(each, Value) for each in targets):
         option = "--scores" if recipe.scores else "--output scores"
         raise LutnetError(f"{option} is for classes. In a regression, the output is the score.")
     if dataset.train.image_shape or recipe.inputs.shape:

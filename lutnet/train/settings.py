@@ -12,6 +12,8 @@ from lutnet.train.inputs import Inputs
 from lutnet.train.layer_plan import LayerPlan
 
 MAX_VOTES = 30_000
+ALARM_RATE = 0.01
+"""The false-positive rate of an anomaly detector that is given none."""
 Width = Annotated[int, Field(ge=1, le=MAX_LUTS)]
 _Side = Annotated[int, Field(ge=1, le=1024)]
 _Margin = Annotated[int, Field(ge=0, le=512)]
@@ -169,6 +171,13 @@ class Settings(HardwareOptions):
     """The seed of every random choice. The same seed gives the same model."""
     balance: bool | None = None
     """Weigh classes equally, whatever their numbers. By default, only if they are very uneven."""
+    false_positive_rate: float | None = Field(default=None, gt=0, lt=1)
+    """The working point of a design with two classes: the share of class 0 that may be taken for
+    class 1. Training aims at it, and the threshold is set on validation rows. For anomalies it is
+    0.01 by default."""
+    threshold_port: bool = False
+    """Make the threshold of a design with two classes an input, so that it changes with no
+    rebuild. It is the last word of port `x`, and the port `threshold` of the wrapper."""
     inputs: Inputs = Inputs()
     """How features become input words."""
     model: Model = Model()

@@ -68,9 +68,9 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         source: A recipe (a YAML file, or a built-in one such as mnist) or data (a file, a folder, a
             public set's name, a DataFrame or arrays). By default, the bundled digits.
         out: The output folder. By default out.
-        luts: The greatest footprint of the whole design: the share of a device that it takes, in
-            LUTs, with its carry chains. Without it, training chooses a size from the task, unless
-            the recipe fixes the network.
+        luts: The most LUTs that the whole design may take, counted as its footprint, which includes
+            its carry chains. Without it, training chooses a size from the task, unless the recipe
+            fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -79,17 +79,19 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area. By default area.
-        pipeline: The register stages, which for a parallel core are its latency in clocks. By
-            default 0.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take. By default area.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
+            By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: The units that every folded layer shares its work among; or by layer, its units, or
-            its units and their lanes. Without it, the limits choose them.
+        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
+            the limits decide.
         name: The name of the top module in the Verilog. By default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
@@ -166,9 +168,9 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         source: A recipe (a YAML file, or a built-in one such as mnist) or data (a file, a folder, a
             public set's name, a DataFrame or arrays). By default, the bundled digits.
         out: The output folder. By default out.
-        luts: The greatest footprint of the whole design: the share of a device that it takes, in
-            LUTs, with its carry chains. Without it, training chooses a size from the task, unless
-            the recipe fixes the network.
+        luts: The most LUTs that the whole design may take, counted as its footprint, which includes
+            its carry chains. Without it, training chooses a size from the task, unless the recipe
+            fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -177,17 +179,19 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area. By default area.
-        pipeline: The register stages, which for a parallel core are its latency in clocks. By
-            default 0.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take. By default area.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
+            By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: The units that every folded layer shares its work among; or by layer, its units, or
-            its units and their lanes. Without it, the limits choose them.
+        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
+            the limits decide.
         name: The name of the top module in the Verilog. By default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
@@ -267,9 +271,9 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         model: A model file, the folder that holds it, or a Network.
         out: The output folder. By default out.
         data: The test samples: a file, a folder's test part, a DataFrame or arrays.
-        luts: The greatest footprint of the whole design: the share of a device that it takes, in
-            LUTs, with its carry chains. Without it, training chooses a size from the task, unless
-            the recipe fixes the network.
+        luts: The most LUTs that the whole design may take, counted as its footprint, which includes
+            its carry chains. Without it, training chooses a size from the task, unless the recipe
+            fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -278,16 +282,18 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area.
-        pipeline: The register stages, which for a parallel core are its latency in clocks.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: The units that every folded layer shares its work among; or by layer, its units, or
-            its units and their lanes. Without it, the limits choose them.
+        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
+            the limits decide.
         name: The name of the top module in the Verilog.
         shell: The interface round the core: bare for none, axis for AXI4-Stream, or uart.
         bus_width: The bits of the AXI4-Stream shell's data.
@@ -373,17 +379,19 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area. By default area.
-        pipeline: The register stages, which for a parallel core are its latency in clocks. By
-            default 0.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take. By default area.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
+            By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: The units that every folded layer shares its work among; or by layer, its units, or
-            its units and their lanes. Without it, the limits choose them.
+        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
+            the limits decide.
         name: The name of the top module in the Verilog. By default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
@@ -456,18 +464,20 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
         baud: The UART's rate.
-        pipeline: The register stages, which for a parallel core are its latency in clocks.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area.
-        luts: The greatest footprint of the whole design: the share of a device that it takes, in
-            LUTs, with its carry chains. Without it, training chooses a size from the task, unless
-            the recipe fixes the network.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take.
+        luts: The most LUTs that the whole design may take, counted as its footprint, which includes
+            its carry chains. Without it, training chooses a size from the task, unless the recipe
+            fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
         cycles: The most clocks for one sample. The design is folded as far as that allows.
-        folds: The units that every folded layer shares its work among; or by layer, its units, or
-            its units and their lanes. Without it, the limits choose them.
+        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
+            the limits decide.
         name: The name of the top module in the Verilog.
         seed: The seed of every random choice. The same seed gives the same model.
     """
@@ -673,9 +683,10 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
         test: The samples to measure on, less any that were trained on.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx.
-        goal: What the mapping keeps small: `area`, or `depth` for fewer levels at a little more
-            area.
-        pipeline: The register stages, which for a parallel core are its latency in clocks.
+        goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
+            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
+            carry chains take.
+        pipeline: The number of register stages, which for a parallel core is its latency in clocks.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores.

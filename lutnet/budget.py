@@ -14,9 +14,9 @@ class Budget(Record):
     """Limits on the whole design that is built. A limit that is None does not apply."""
 
     luts: int | None = Field(default=None, ge=0, le=MAX_LUTS)
-    """The greatest footprint of the whole design: the share of a device that it takes, in LUTs,
-    with its carry chains. Without it, training chooses a size from the task, unless the recipe
-    fixes the network."""
+    """The most LUTs that the whole design may take, counted as its footprint, which includes its
+    carry chains. Without it, training chooses a size from the task, unless the recipe fixes the
+    network."""
     depth: int | None = Field(default=None, ge=0)
     """The most levels of logic on any path between ports and registers."""
     latency: float | None = Field(default=None, gt=0, allow_inf_nan=False)

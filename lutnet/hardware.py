@@ -19,9 +19,11 @@ class HardwareOptions(Budget):
     """The part whose delays hold, such as xc7a35t for the 7 series. By default, the board's;
     without one, `xilinx` means UltraScale+."""
     goal: Goal = "area"
-    """What the mapping keeps small: `area`, or `depth` for fewer levels at a little more area."""
+    """What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a little more
+    area. `generate` with no limit at all takes the fewest LUTs, whatever their carry chains
+    take."""
     pipeline: int = Field(default=0, ge=0, le=MAX_PIPELINE)
-    """The register stages, which for a parallel core are its latency in clocks."""
+    """The number of register stages, which for a parallel core is its latency in clocks."""
     clock: Megahertz | None = None
     """The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
     default, the board's."""
@@ -30,8 +32,9 @@ class HardwareOptions(Budget):
     scores: bool = False
     """Add a port `score` with the class scores. Its logic counts towards the budget."""
     folds: int | dict[str, int | tuple[int, int]] | None = None
-    """The units that every folded layer shares its work among; or by layer, its units, or its
-    units and their lanes. Without it, the limits choose them."""
+    """Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER: [UNITS,
+    LANES]} folds single layers, where a unit takes LANES inputs a clock. By default the limits
+    decide."""
     name: str = "lutnet"
     """The name of the top module in the Verilog."""
 

@@ -136,7 +136,7 @@ class _Router:
                 self._fewest, self._since = left, done
                 self._update(1 - left / self._arcs, f"{left:,} wires left")
             if done - self._since > _PATIENCE:
-                raise StuckError(f"the router finds no way for {self._fewest:,} of its wires")
+                raise StuckError(f"the router finds no route for {self._fewest:,} of its wires")
 
 
 def _failure(scratch: Job, log: str, board: Board) -> LutnetError:

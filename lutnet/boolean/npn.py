@@ -24,6 +24,7 @@ class NpnClass(NamedTuple):
 
 
 def npn_class(function: TruthTable) -> NpnClass:
+    """The least table of the class of `function`, and the transform that leads to it."""
     count = function.inputs
     if count > MAX_NPN_INPUTS:
         raise LutnetError(f"NPN classes are found for up to {MAX_NPN_INPUTS} inputs, not {count}.")

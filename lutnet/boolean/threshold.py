@@ -59,7 +59,7 @@ def threshold_function(table: TruthTable) -> Neuron | Refutation:
         negative |= bool(falls) << position
     if table.inputs > MAX_THRESHOLD_INPUTS:
         raise LutnetError(
-            f"Weights are sought for up to {MAX_THRESHOLD_INPUTS} inputs, not {table.inputs}."
+            f"Weights can be found for up to {MAX_THRESHOLD_INPUTS} inputs, not {table.inputs}."
         )
     found = _of_monotone(negate_inputs(table, negative))
     if isinstance(found, Refutation):

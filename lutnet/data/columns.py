@@ -1,4 +1,8 @@
-"""Reading one column of cells as numbers or as categories."""
+"""Reading one column of cells as numbers or as categories.
+
+Thousands may be grouped, as in 1,234.5 or 1'234. A number such as 1,234 is refused unless another
+one in the table shows which mark is the decimal point.
+"""
 
 import re
 from collections import Counter

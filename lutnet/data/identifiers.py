@@ -1,4 +1,14 @@
-"""Columns that name or time their rows. A model would learn them by heart, or learn their order."""
+"""Columns that name or time their rows. A model would learn them by heart, or learn their order.
+
+A column is left out if it holds texts that differ in most rows, whole numbers with a name such as
+`id`, a shuffled numbering of the rows, or dates that never return to an earlier value. So is a
+column that is in order and named like a time. A column is in order if it has more than 20 rows and
+only rises or only falls.
+
+The run asks about a column in order whose name could also be a measurement, such as `year`, and
+about one that looks like a row count or Unix time. Any other column in order, such as a swept
+voltage, stays.
+"""
 
 import re
 from itertools import groupby

@@ -57,7 +57,7 @@ def read_libsvm(path: Path, text: bytes, request: Request) -> RawSamples:
         stray = f"{path} has feature {entries.col[known.argmin()]}, which training had not"
         if known.mean() < 0.99:
             raise LutnetError(f"{stray}: its features are {first} to {first + count - 1}.")
-        log.warning("%s. Such features are passed over.", stray)
+        log.warning("%s. Such features are ignored.", stray)
     values = np.zeros((entries.shape[0], count))
     values[entries.row[known], columns[known]] = entries.data[known]
     return RawSamples(

@@ -184,7 +184,11 @@ def _has_header(grid: Grid, request: Request) -> bool:
         cells = grid.columns[column][1:]
         if holds_numbers(body[:, column]) or not (names_rows(cells) or (cells == text).any()):
             if 2 * sum(map(is_number, first)) > len(first) and text.lower() not in USUAL_LABELS:
-                log.warning("%s is mostly numbers, but is the header for %r.", grid.place(0), text)
+                log.warning(
+                    "%s is mostly numbers, but is read as the header because of %r.",
+                    grid.place(0),
+                    text,
+                )
             return True
     return False
 

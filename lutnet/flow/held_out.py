@@ -49,12 +49,12 @@ def held_out(
     rows = np.arange(len(samples))
     split = _split(model, network, data)
     if split is None:
-        log.info("No record of training lies with this model, so all rows are taken as new.")
+        log.info("This model has no record of its training, so all rows are taken as new.")
         return HeldOut(samples, rows, None)
     whole = HeldOut(samples, rows, split.in_training(samples))
     kept = rows if keep_all else rows[split.held_out(samples)]
     if not len(kept):
-        log.warning("The model was trained on every one of these rows, so they are no test data.")
+        log.warning("The model was trained on every one of these rows, so they cannot test it.")
         return whole
     if len(kept) < len(rows):
         left_out = len(rows) - len(kept)

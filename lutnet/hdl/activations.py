@@ -26,7 +26,8 @@ class Activation(wiring.Component):
         known, bits = ways(name, self.number_format), self.number_format.bits
         if way not in known:
             raise LutnetError(
-                f"{name} in {self.number_format} has no way {way!r}: choose {' or '.join(known)}."
+                f"{name} in {self.number_format} has no implementation {way!r}: "
+                f"choose {' or '.join(known)}."
             )
         if way == "table" and bits > MOST_TABLE_BITS:
             raise LutnetError(f"A table takes at most {MOST_TABLE_BITS} bits, not {bits}.")

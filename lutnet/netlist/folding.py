@@ -151,7 +151,7 @@ def _fold_if_better(blank: Plan, limits: _Limits) -> Plan | None:
         if not streamed.has_maps:
             raise LutnetError(_NOTHING_FOLDS)
         if cycles == 1 and not folds:
-            raise LutnetError("Folding takes more than a cycle.")
+            raise LutnetError("A folded design needs more than one cycle.")
         found = _fold(replace(blank, network=streamed), limits)
     except LutnetError as error:
         if folds:

@@ -21,17 +21,17 @@ OUTSIDE = -1
 
 
 class Window(Record):
-    """Pairs are (rows, columns), and mean what they do in `torch.nn.Conv2d`.
+    """A window that slides over a feature map. Pairs are (rows, columns), as in `nn.Conv2d`.
 
     A signal is a feature map of one row. A window's values are in the order channel, row, column.
     """
 
     shape: tuple[Count, Count, Count]
-    """Of the feature map that is read."""
+    """The channels, rows and columns of the feature map that is read."""
     kernel: tuple[Count, Count] = (1, 1)
     stride: tuple[Count, Count] = (1, 1)
     padding: tuple[Margin, Margin] = (0, 0)
-    """On each side; less than half the kernel."""
+    """The rows and columns that are added on each side, fewer than half the kernel."""
 
     @classmethod
     def whole(cls, shape: Shape) -> "Window":

@@ -38,6 +38,7 @@ def code_of_one(number_format: Format) -> int:
 
 
 def fast_sigmoid(codes: Any, number_format: Format, xp: Any = np) -> Any:
+    """The sigmoid of posit codes, approximated by an addition and a shift."""
     codes, one = xp.asarray(codes, dtype=xp.int64), code_of_one(number_format)
     return xp.where(codes == -2 * one, codes, (codes + 2 * one + 2) >> 2)
 

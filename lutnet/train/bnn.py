@@ -33,7 +33,7 @@ class XnorLayer(LutnetLayer):
 
 
 class XnorHead(Neurons):
-    """Logits, [sample, class]: each class's dot product, times one learned scale.
+    """A head of one-bit weights. Each class's logit is a dot product times one learned scale.
 
     Args:
         in_features: The number of input bits.

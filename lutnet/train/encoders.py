@@ -37,7 +37,7 @@ class _Encoder(nn.Module):
 
 
 class Thermometer(_Encoder):
-    """Words to bits: `word >= t` for each listed threshold t.
+    """An encoder that gives the bit `word >= t` for each listed threshold t.
 
     Each is a comparator on the chip, unless no later layer reads it.
 
@@ -57,7 +57,7 @@ class Thermometer(_Encoder):
 
 
 class RawBits(_Encoder):
-    """Words to bits: the listed bits of each word, which cost no logic.
+    """An encoder that gives the listed bits of each word, which cost no logic.
 
     Args:
         positions: For each feature, the positions of its bits, where 0 is the least significant.

@@ -127,6 +127,9 @@ def in_format(model: nn.Module, number_format: Format | str) -> nn.Module:
     Sums inside a layer keep the precision of the dtype. Training the copy updates unrounded
     parameters; `rounded_state` gives the rounded ones. Its fast activations become bit-exact.
 
+    It sees only modules, so a function that is called in `forward` is rounded where the next layer
+    reads it. A model that has parametrisations is refused.
+
     Args:
         model: Any torch model, which is left as it is.
         number_format: A `Format`, or its name, such as "posit(8,0)".

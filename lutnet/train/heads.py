@@ -46,7 +46,7 @@ class Head(nn.Module):
 
 
 class ClassHead(Head):
-    """Logits, [sample, class], from an equal share of the input bits for each class.
+    """A head that gives logits, [sample, class], by counting a share of its inputs for each class.
 
     Two classes share one count of all the bits: class 1 wins in the upper half of its range.
 

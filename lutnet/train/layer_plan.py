@@ -14,16 +14,19 @@ class LayerPlan(Record):
     """How one layer of binary neurons is pruned, and whether its XNORs become tables.
 
     Args:
-        kind: A BNN layer stops after binarising; a LUTNet layer goes on to tables.
-        prune: The share of the weights to remove.
-        levels: Residual bits that each neuron gives.
+        kind: `bnn` ends with one-bit weights, and `lutnet` then puts a table in place of each.
+        prune: The share of the weights to remove, by default 0. A budget may remove more.
+        levels: The bits that each neuron gives, from 1 (the default) to 3. Each further bit is the
+            sign of what the earlier ones left over, and needs its own tables in the next layer.
         wiring: `fixed` is as published: pruning is for good, and a table's extra inputs are random.
-            With `learned`, a pruned weight can come back, and each pin searches for its input.
-        k: Inputs of each table, the stored ones included.
-        shrink: The share of the tables' inputs that Logic Shrinkage removes.
-        tiles: The parts into which the inputs and the neurons are cut. All tiles share their
-            tables.
-        stored: With `tiles`: the inputs of each table that are learned bits from RAM.
+            With `learned`, the default, a pruned weight can come back, and each pin searches for
+            its input.
+        k: The inputs of each table, including the stored ones.
+        shrink: The share of the tables' inputs to remove, starting with those that change their
+            table's entries least. This method is called Logic Shrinkage.
+        tiles: `[4, 2]` cuts the inputs in four and the neurons in two, and one set of tables serves
+            the eight tiles in turn. A 3x3 convolution needs 9 tiles of inputs, or a multiple.
+        stored: With `tiles`, how many inputs of each table are learned bits from RAM: 1 or 2.
     """
 
     kind: Literal["bnn", "lutnet"] = "lutnet"

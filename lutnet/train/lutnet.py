@@ -197,7 +197,7 @@ class Neurons(nn.Module):
 
 
 class LutnetLayer(Neurons):
-    """Bits to bits: each neuron counts, applies batch norm, and gives one bit for each level.
+    """A LUTNet layer, whose neurons count, apply batch norm, and give one bit for each level.
 
     Args:
         in_features: The number of input bits.
@@ -271,7 +271,7 @@ class LutnetLayer(Neurons):
 
 
 class LutnetHead(Neurons):
-    """Logits, [sample, class]: each class's count and a whole bias, times one learned scale.
+    """A LUTNet head. Each class's logit is its count plus a whole bias, times a learned scale.
 
     Args:
         in_features: The number of input bits.

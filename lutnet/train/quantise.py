@@ -22,7 +22,7 @@ _NORMS = (nn.modules.batchnorm._NormBase, nn.GroupNorm, nn.LayerNorm, nn.RMSNorm
 
 @dataclass(frozen=True, kw_only=True)
 class Quantisation:
-    """RQuant by default. Each switch that is turned off is one of its ablations.
+    """How weights become stored words. The defaults are the RQuant method of Stutz and others.
 
     Args:
         bits: The width of a stored word, 2 to 8.

@@ -14,9 +14,10 @@ Loss = Callable[[Callable[..., Any]], Tensor]
 
 
 class RandBet:
-    """Takes the place of `loss.backward()` in a training loop.
+    """Trains a model against bit errors in its weights, in place of `loss.backward()`.
 
-    The gradient is the mean of a clean pass's and that of a pass with bit errors.
+    Call `backward(lambda net: cross_entropy(net(x), y))` on each batch. The gradient is the mean of
+    a clean pass's and that of a pass with bit errors.
 
     Args:
         model: The quantised model.

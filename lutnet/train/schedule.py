@@ -34,6 +34,10 @@ class Schedule:
     `LutOptimiser`, and all else has Adam at a rate that falls to zero. The weights of layers that
     will be pruned or expanded decay, which is the L2 penalty.
 
+    Pruning starts at 3% of the steps. Weights are binarised at 20%, or at 40% in a BNN layer. Each
+    XNOR is expanded to a table at 25%, and Logic Shrinkage follows at 40, 50 and 60%. To resume,
+    load the model's state and then the schedule's.
+
     Args:
         model: Any of the layers of this package, each of which follows its `plan`.
         steps: The number of times that `step` will be called.

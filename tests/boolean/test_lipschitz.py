@@ -193,7 +193,7 @@ def test_an_output_outside_its_coding_is_an_error_with_the_input(coding, method)
         ({"coding": "grey"}, "Unknown coding"),
         ({"metric": {"a": "l2"}}, "Unknown metric"),
         ({"metric": {"q": "l1"}}, "no port 'q'"),
-        ({"word": {"a": 7}}, "no whole number of words"),
+        ({"word": {"a": 7}}, "not a whole number of words"),
         ({"word": 0}, "from 1 up"),
         ({"join": ["a,s"]}, "Cannot join"),
         ({"join": ["a,a"]}, "Cannot join"),

@@ -142,7 +142,7 @@ def test_libsvm_features_that_training_lacks(tmp_path, caplog):
         load(tmp_path / "train", test=tmp_path / "test")
     (tmp_path / "test").write_text("-1 1:5 3:1\n" + "+1 1:1 2:1\n" * 100)
     assert load(tmp_path / "train", test=tmp_path / "test").test.values[0].tolist() == [5, 0]
-    assert "passed over" in caplog.text
+    assert "are ignored" in caplog.text
 
 
 def test_cifar_archive_and_folder(tmp_path):

@@ -37,7 +37,7 @@ def test_every_code_gives_what_the_software_gives(name, text, way):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("elu", "posit(8,1)", "fast"), "has no way 'fast': choose table"),
+        (("elu", "posit(8,1)", "fast"), "has no implementation 'fast': choose table"),
         (("elu", "float32", "table"), "at most 16 bits"),
         (("gelu", "posit(8,0)", "fast"), "Unknown activation"),
     ],

@@ -74,6 +74,8 @@ class TwosComplement(Coding):
 
 
 class Gray(Coding):
+    """The reflected binary code, in which neighbouring values differ in one bit."""
+
     name = "gray"
 
     @property

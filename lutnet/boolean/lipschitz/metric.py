@@ -57,7 +57,7 @@ class Word:
         try:
             return _matrix(metric, tuple(map(self.coding.value, ranks)))
         except LutnetError as error:
-            raise LutnetError(f"The distances of {self.name} are no metric: {error}") from None
+            raise LutnetError(f"The distances of {self.name} are not a metric: {error}") from None
 
     @cached_property
     def diameter(self) -> Fraction:

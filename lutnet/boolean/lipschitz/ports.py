@@ -71,7 +71,7 @@ class Reading:
             coding = CODINGS[coding](width)
         if len(nets) % coding.width:
             raise LutnetError(
-                f"Port {name} has {len(nets)} bits, which is no whole number of words of "
+                f"Port {name} has {len(nets)} bits, which is not a whole number of words of "
                 f"{coding.width}."
             )
         parts = [nets[first : first + coding.width] for first in range(0, len(nets), coding.width)]

@@ -164,7 +164,9 @@ def _labelled(recipe: Recipe, network: Network, data: Data | None) -> Samples:
         samples = recipe.load(recipe.data, recipe.test).test
         if samples.target == network.target or isinstance(network.target, Value):
             return samples
-    raise LutnetError("Name the labelled DATA to measure on: the model's own is not to be found.")
+    raise LutnetError(
+        "Name the labelled DATA to measure on: the model's own test data was not found."
+    )
 
 
 def _check_study(

@@ -148,7 +148,9 @@ def harden(
             choice = sensitivity.best(choice.luts - excess)
             design = plain.changed(choice.cells)
         if allowance is not None and not choice.cells:
-            log.warning("Within this allowance, no triplication gains more than its voters lose.")
+            log.warning(
+                "Within this area, the voters would add more upsets than triplication removes."
+            )
         after = _exposure(design, words) if choice.cells else before
 
         sources = sources_with(folder, files := files_of(design, recipe, words))

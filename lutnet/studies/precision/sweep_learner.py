@@ -48,7 +48,9 @@ class LearnerOptions(SweepOptions):
     def _in_order_and_with_double(cls, mantissas: tuple[int, ...]) -> tuple[int, ...]:
         for bits in mantissas:
             if bits != DOUBLE and not 1 <= bits <= MOST_NARROW_BITS:
-                raise ValueError(f"Each is from 1 to {MOST_NARROW_BITS}, or {DOUBLE}, not {bits}")
+                raise ValueError(
+                    f"A mantissa has from 1 to {MOST_NARROW_BITS} bits, or {DOUBLE}, not {bits}"
+                )
         return tuple(sorted({*mantissas, DOUBLE}))
 
 

@@ -1,4 +1,9 @@
-"""The bits that the first layer may choose among, and what each costs on the chip."""
+"""The bits that the first layer may choose among, and what each costs on the chip.
+
+A word offers its top bits, which are free, and comparators, which stand where the rows are dense or
+the labels change. If its values fill only a small stretch of the word, it also offers a short code
+for that stretch, which saturates outside it.
+"""
 
 import math
 from dataclasses import dataclass, replace

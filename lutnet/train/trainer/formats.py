@@ -1,4 +1,10 @@
-"""The fixed-point words of features whose format the user has not declared."""
+"""The fixed-point words of features whose format the user has not declared.
+
+Whole numbers keep their values, in the narrowest word that holds them. Other numbers get 16, 24 or
+32 bits, which hold the greatest training value and resolve the places where the labels change.
+Missing values get a code that no training value has. If training had none, a missing value stands
+in as the median.
+"""
 
 import logging
 import math

@@ -23,7 +23,6 @@ import yaml
 from compare_pages import redraw
 
 from lutnet import predict
-from lutnet.budget import MAX_LUTS
 from lutnet.data.load import load
 from lutnet.files import write_atomically
 
@@ -47,9 +46,7 @@ class Row:
     def limits(self) -> dict[str, Any]:
         """What its recipe says about the hardware, and `generate` needs to hear again."""
         recipe = yaml.safe_load((HERE / "recipes" / f"{self.name}.yaml").read_text())
-        limits = {key: recipe[key] for key in ("depth", "output", "goal") if key in recipe}
-        # Any limit asks for the smallest footprint, and not for the fewest LUTs.
-        return limits if "depth" in limits else limits | {"luts": MAX_LUTS}
+        return {key: recipe[key] for key in ("depth", "output", "goal") if key in recipe}
 
 
 def rows(data: Path, fashion: Path) -> list[Row]:
@@ -96,7 +93,7 @@ def recount(row: Row, work: Path) -> dict[str, Any]:
     report = lutnet("verify", out, "--data", source) | lutnet("synth", out)
     result = {key: report[key] for key in KEPT if report.get(key) is not None}
     said, test = predict(row.model, source), load(source).test
-    result["accuracy"] = np.mean(said == np.array(test.target.labels)[test.targets])
+    result["accuracy"] = np.mean(said.astype(str) == np.array(test.target.labels)[test.targets])
     if row.name.startswith("jets"):
         chances = np.load(source)["p_test"].astype(float)
         earned = chances[range(len(said)), said.astype(int)]

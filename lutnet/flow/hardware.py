@@ -70,7 +70,7 @@ def generate(
     recipe.model_copy(update={"board": None}).refuse_unused(options)
     if data is not None:
         words = words_of(network, data)
-    design = Design(network, recipe, strategy=_fixed_strategy(model, network, recipe))
+    design = Design(network, recipe)
     with output_folder(out) as folder:
         if folder.own(MODEL):
             refuse_another_model(folder, network)
@@ -156,14 +156,6 @@ def rtl_checksum(sources: Sources) -> str:
     return checksum(b"".join(content for _, content in sources))
 
 
-def _fixed_strategy(model: Model, network: Network, recipe: Recipe) -> Strategy | None:
-    """The mapping with the fewest LUTs, unless a limit or training asks for a small footprint."""
-    if (recipe.luts, recipe.most_levels) != (None, None):
-        return None
-    training = None if isinstance(model, Network) else read_training(home_of(model), network)
-    return None if training and training.estimated_footprint is not None else Strategy(recipe.goal)
-
-
 def words_of(network: Network, data: Data) -> Words:
     return quantise(network.inputs, read_samples(network, data))
 
@@ -177,7 +169,7 @@ def training_run(model: Model, network: Network) -> tuple[Recipe, Words | None]:
     if training and training.estimated_footprint is None and not network.has_maps:
         # Release 0.2.0 trained a parallel core for a budget of LUTs, and not of footprint.
         old = training.recipe
-        built = Design(network, old, strategy=Strategy(old.goal))
+        built = Design(network, old, strategy=Strategy(old.goal, latches=True))
         if not old.may_fold or built.logic.luts <= (old.luts or 0):
             training = training.model_copy(update={"recipe": old.changed({"luts": None})})
     if training is None or not (folder / TEST_WORDS).exists():

@@ -194,7 +194,11 @@ FAMILY = Family(
     dual_inputs=5,
     widest_table=6,
     chain=Chain(
-        _fits, atoms=((3,), (5, 1), (7, 1, 1), (5, 3, 1), (7, 0)), votes=True, in_blocks=True
+        _fits,
+        atoms=((3,), (5, 1), (7, 1, 1), (5, 3, 1), (7, 0)),
+        votes=True,
+        in_blocks=True,
+        one_exit=True,
     ),
     has_logic_cells=False,
     # A fit to Vivado's reports of loosely constrained designs, in which a level has its carries.
@@ -227,6 +231,10 @@ FAMILY = Family(
         },
         reserved=r"LUT\d(_2)?|CARRY\d|MUXF\d|INV|FD[RSCP]E|SRLC?\d\w+|RAMB?\d\w+",
         select_drivers=("O", "O6"),
+        # Reading the maps of block RAM and the list of hard blocks takes three seconds.
+        script_without_ram="read_verilog -lib -specify +/xilinx/cells_sim.v;"
+        " hierarchy -check -top {top};"
+        " {synthesis} -run prepare:map_memory; {synthesis} -run map_ffram:check",
     ),
     devices=Devices(
         example="xc7a35ticsg324-1L",

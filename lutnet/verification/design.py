@@ -91,7 +91,7 @@ class StoredDesign(Design):
         options |= {"target": made.family, **dict(made.limits)}
         network = file.load(folder / MODEL)
         hardware = HardwareOptions().model_copy(update=options)
-        strategy = made.strategy or Strategy(made.goal)
+        strategy = made.strategy or Strategy(made.goal, latches=True)
         super().__init__(network, hardware, made.triplicated, strategy=strategy)
 
     @property

@@ -79,12 +79,12 @@ class Strategy(NamedTuple):
     """Sums are planned with the ends of each chain, and with the level of its block."""
     blocks: int | None = None
     """No chain is begun once so many carry blocks are in use. With 0, no family has any."""
-    hosts: int | None = None
-    """The most adders that voting nodes are made into."""
     all_pairs: bool = False
     """An argmax compares every score with every other at once."""
     small_comparators: bool = False
     """Comparisons with constants are mapped for area, whatever the goal."""
+    latches: bool = False
+    """A carry leaves beside its sum, through a latch, as in the folders of release 0.2.0."""
 
 
 class Unoptimised(NamedTuple):

@@ -28,6 +28,8 @@ class Costs(NamedTuple):
     has_chains: bool = True
     scarce_chains: bool = False
     """A chain must save more than one LUT, since there are too few blocks for all."""
+    exits: bool = False
+    """A carry out takes a further position."""
 
     @property
     def chain_levels(self) -> int:
@@ -35,6 +37,7 @@ class Costs(NamedTuple):
 
     def chain_luts(self, positions: int, *, carry_in: bool, carry_out: bool) -> int:
         count = self.family.chain.placed if self.whole_chains else self.family.chain.luts
+        positions += self.exits and carry_out
         return count(positions, carry_in=carry_in, carry_out=carry_out) + self.scarce_chains
 
 

@@ -24,7 +24,7 @@ class Logic:
 
     def __init__(self, family: Family, strategy: Strategy, input_width: int) -> None:
         self.family, self.strategy, self.goal = family, strategy, strategy.goal
-        self.blocks = self.hosts = 0
+        self.blocks = 0
         """Those spent so far of the strategy's."""
         self.layer = 0
         self.cells: list[Cell] = []
@@ -51,8 +51,10 @@ class Logic:
     @property
     def costs(self) -> Costs:
         """What the next sum is planned with."""
-        strategy = self.strategy
-        return Costs(self.family, strategy.whole_chains, self.has_chains, bool(strategy.blocks))
+        family, strategy = self.family, self.strategy
+        exits = family.chain.one_exit and not strategy.latches
+        scarce = bool(strategy.blocks) and not exits
+        return Costs(family, strategy.whole_chains, self.has_chains, scarce, exits)
 
     def level(self, function: Function) -> int:
         """The most cells on a path to an input of `function`."""

@@ -15,6 +15,7 @@ from lutnet.netlist.mapping.triplicate import triplicate
 from lutnet.netlist.mapping.values import ValueBuilder
 from lutnet.netlist.network import Block, Netlist, Scores
 from lutnet.netlist.nodes import Lut
+from lutnet.targets.base.cells import Adder
 from lutnet.targets.families import FAMILIES, Family, FamilyName, Goal, check_options
 
 
@@ -50,6 +51,8 @@ def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strateg
     partners = Pairing(cells, logic.size, family, goal).partners
     cells = sweep(merge(cells, wanted, family, partners), wanted)
     cells = Pairing(cells, logic.size, family, goal).packed()
+    if logic.costs.exits:
+        cells = [cell.with_exit() if isinstance(cell, Adder) else cell for cell in cells]
     # An adder that took a table over does not read its net, even if something else still does.
     words = {
         number: word

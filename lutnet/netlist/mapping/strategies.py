@@ -6,7 +6,6 @@ the carry blocks of that.
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
-from typing import Any
 
 from lutnet.netlist.mapping.cells import Mapped, Strategy
 from lutnet.targets.base.family import BLOCK
@@ -48,11 +47,7 @@ def shallower(
 
 
 def _within_blocks(build: Build, strategy: Strategy, budget: int | None) -> list[Mapped]:
-    """The mappings met in a search for one that takes no more than its share of carry blocks.
-
-    Adders in voting nodes are given up first, since a block saves fewer LUTs there than in a
-    counter.
-    """
+    """The mappings met in a search for one that takes no more than its share of carry blocks."""
 
     def excess(design: Mapped) -> int:
         return BLOCK * design.blocks - (budget or design.luts)
@@ -60,18 +55,13 @@ def _within_blocks(build: Build, strategy: Strategy, budget: int | None) -> list
     tried = [most := build(strategy)]
     if excess(most) <= 0:
         return tried
-    field, low, high = "hosts", 0, sum(len(adder.left) == 1 for adder in most.adders)
-    strategy = strategy._replace(hosts=0)
-    tried.append(least := build(strategy) if high and strategy.goal == "area" else most)
-    if excess(least) > 0:
-        field, high, most = "blocks", least.blocks, least
-        tried.append(least := build(strategy._replace(blocks=0)))
+    low, high = 0, most.blocks
+    tried.append(least := build(strategy._replace(blocks=0)))
     # The excess is nearly linear in the allowance, so interpolation soon finds where it is 0.
     for _ in range(1 if most.luts > _LARGE else 2):
         if not (step := (high - low) * -excess(least) // (excess(most) - excess(least))):
             break
-        allowance: dict[str, Any] = {field: low + step}
-        tried.append(design := build(strategy._replace(**allowance)))
+        tried.append(design := build(strategy._replace(blocks=low + step)))
         if excess(design) > 0:
             high, most = low + step, design
         else:

@@ -2,7 +2,7 @@
 
 A position of a carry chain adds a wire and its carry in to a function of five inputs. So a node of
 at most five inputs, which only a sum reads, takes a bit off the heap at no cost. Two nodes that
-have five inputs between them do the same.
+have five inputs between them do the same. That pays only where a latch takes the carry out.
 """
 
 from bisect import insort
@@ -36,22 +36,20 @@ def absorb_votes(logic: Logic, heap: Heap, area: Callable[[Heights], float]) -> 
 
     Carries out of the last column are dropped.
     """
-    most = logic.strategy.hosts
-    if logic.goal != "area" or not logic.family.chain.in_blocks or most == logic.hosts:
+    if logic.goal != "area" or not logic.family.chain.in_blocks or not logic.strategy.latches:
         return
     # A bit whose weight puts it in several columns needs its own LUT in any case.
     uses = Counter(bit for column in heap for bit in column)
     for place, column in enumerate(heap):
         if not (hosts := _hosts(logic, [bit for bit in column if uses[bit] == 1], len(column))):
             continue
-        hosts, areas = hosts[: None if most is None else most - logic.hosts], {}
+        areas = {}
         for count in {0, *range(len(hosts), 0, -1)[:_CHOICES]}:
             heights = [len(bits) for bits in heap] + [0]
             heights[place] -= 2 * count
             heights[place + 1] += count
             areas[count] = area(tuple(heights[:-1])) + sum(host.extra for host in hosts[:count])
         hosts = hosts[: min(sorted(areas), key=areas.__getitem__)]
-        logic.hosts += len(hosts)
         hosted = {bit for host in hosts for bit in host.bits}
         column[:] = [bit for bit in column if bit not in hosted]
         for host in hosts:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lutnet.boolean.circuit import ONE, ZERO, Nets
-from lutnet.boolean.functions import Function, nets_of
+from lutnet.boolean.functions import FALSE, Function, nets_of
 from lutnet.targets.base.family import Family
 
 UNUSED = -1
@@ -57,6 +57,13 @@ class Adder(NamedTuple):
     def luts(self, family: Family) -> int:
         carry_in, carry_out = self.carry_in != ZERO, self.outputs[-1] != UNUSED
         return family.chain.luts(len(self.left), carry_in=carry_in, carry_out=carry_out)
+
+    def with_exit(self) -> "Adder":
+        """With a position that adds nothing, if the last sum and the carry out are both read."""
+        if UNUSED in self.outputs[-2:]:
+            return self
+        left, right, outputs = (*self.left, FALSE), (*self.right, FALSE), (*self.outputs, UNUSED)
+        return self._replace(left=left, right=right, outputs=outputs)
 
     def ends(self, family: Family) -> int:
         """The logic cells that placement adds to its LUTs."""

@@ -44,6 +44,8 @@ class Chain:
     """Synthesis counts the positions alone. The cells of `closed` and `in_pairs` come later."""
     in_blocks: bool = False
     """The chain lies behind its LUTs, in blocks of `BLOCK` positions that it cannot share."""
+    one_exit: bool = False
+    """A position gives out its sum or its carry, so a last carry leaves as a further sum."""
     inferred: int = 0
     """The further positions of those blocks that a chain takes if synthesis infers it."""
 

@@ -128,13 +128,18 @@ def test_argmax_of_many(target, classes, bits):
     assert_array_equal(outputs(network, words, *target), words.argmax(axis=1))
 
 
-def fewest_luts(network):
+def fewest_luts(network, *, latches=False):
     """On Xilinx, with any number of carry blocks."""
-    return MappedDesign(network, HardwareOptions(), strategy=Strategy("area")).luts
+    return MappedDesign(network, HardwareOptions(), strategy=Strategy("area", latches=latches)).luts
 
 
 @pytest.mark.parametrize(("bits", "luts"), [(7, 2), (13, 5), (31, 14), (64, 33), (1024, 515)])
-def test_a_xilinx_popcount_takes_half_a_lut_a_bit(bits, luts):
+def test_with_latches_a_xilinx_popcount_takes_half_a_lut_a_bit(bits, luts):
+    assert fewest_luts(popcount(bits), latches=True) <= luts
+
+
+@pytest.mark.parametrize(("bits", "luts"), [(7, 3), (13, 7), (31, 20), (64, 46), (1024, 764)])
+def test_a_xilinx_popcount_takes_three_quarters_of_a_lut_a_bit(bits, luts):
     assert fewest_luts(popcount(bits)) <= luts
 
 
@@ -167,14 +172,12 @@ def test_a_bias_that_all_scores_share_is_free():
     assert head(-5) == head(0) == head(1001)
 
 
-def test_five_input_votes_are_counted_for_free():
-    assert fewest_luts(voting(10, [6] * 15)) == 150 + 99
-    assert fewest_luts(voting(10, [6] * 8 + [5] * 7)) == 150 + 53
+def test_with_latches_five_input_votes_are_counted_for_free():
+    assert fewest_luts(voting(10, [6] * 15), latches=True) == 150 + 99
+    assert fewest_luts(voting(10, [6] * 8 + [5] * 7), latches=True) == 150 + 53
 
 
 def test_the_depth_goal_fits_a_head_in_eight_levels():
     area = estimate(voting(10, [6] * 20), goal="depth")
     assert area.levels <= 1 + 8
-    assert area.footprint <= 200 + 171
-    free = MappedDesign(voting(10, [6] * 20), HardwareOptions(), strategy=Strategy("depth"))
-    assert free.luts <= 200 + 151
+    assert area.footprint <= 200 + 191

@@ -19,7 +19,6 @@ from lutnet.hardware import HardwareOptions
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.cells import Strategy
 from lutnet.netlist.nodes import Argmax, Threshold, WordTable
-from lutnet.targets.base.cells import UNUSED
 from lutnet.targets.families import FAMILIES
 from lutnet.verification.formal.prove import prove_circuit
 from tests.hardware import count, defined, number, popcount, reach, stack, voting
@@ -46,9 +45,8 @@ def test_xilinx_footprint_and_depth_are_those_of_the_cells(options):
     counted = design.synthesis
     assert design.footprint == counted.footprint == max(kinds["LUT"], 8 * blocks)
     assert design.depth == counted.depth
-    assert counted.sites == counted.luts + sum(
-        adder.outputs[-1] != UNUSED for adder in design.mapped.adders
-    )
+    # No position needs a latch, or a LUT that is not counted, to give out its carry.
+    assert counted.sites == counted.luts
 
 
 @pytest.mark.parametrize("name", ["icebreaker", "ulx3s-12f", "tang-nano-9k"])
@@ -72,7 +70,7 @@ def test_the_footprint_is_what_nextpnr_packs(name, tmp_path):
     assert 0 <= packed - design.footprint - 60 * (board.family == "ice40") <= 4
 
 
-@pytest.mark.parametrize("network", [VOTES, popcount(300), voting(10, [5] * 15)])
+@pytest.mark.parametrize("network", [popcount(100), popcount(300)])
 def test_the_smallest_mapping_beats_both_ends(network):
     def footprint(strategy=None):
         return MappedDesign(network, HardwareOptions(), strategy=strategy).footprint

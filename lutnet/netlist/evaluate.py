@@ -56,6 +56,16 @@ def checked_words(network: Network, words: Words) -> Words:
     return words.astype(word_type(ranges), copy=False)
 
 
+def windows_of(network: Network, words: Words) -> Words:
+    """For a model of a signal, a recording cut into flat rows. Any other words stay as they are."""
+    framing, channels = network.framing, len(network.inputs)
+    if not framing or words.shape[1] != channels or framing.window == 1:
+        return words
+    starts = np.arange(0, len(words) - framing.window + 1, framing.hop)
+    windows = words[starts[:, None] + np.arange(framing.window)]
+    return windows.swapaxes(1, 2).reshape(len(starts), channels * framing.window)
+
+
 def input_bits(netlist: Netlist) -> list[tuple[int, int]]:
     """The feature, and the position in its word, of each bit of port `x`."""
     words = enumerate(netlist.input_ranges)
@@ -171,6 +181,8 @@ class _Signal:
 
     def __call__(self, words: Words) -> NDArray[np.int64]:
         channels, window, hop = len(self._network.inputs), self._framing.window, self._framing.hop
+        if hop % self._network.frame:
+            words = windows_of(self._network, words)
         if words.shape[1] != channels:
             # The windows become one recording, with gaps that keep their ends a whole frame apart.
             gap = -window % self._network.frame

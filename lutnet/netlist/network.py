@@ -139,10 +139,18 @@ class Netlist(Record):
 
     @cached_property
     def frame(self) -> int:
-        """The greatest number of samples that divides the hop and each delay of a summed value."""
-        nodes = (node for number, _, node in self.numbered() if number in self.summed)
-        lags = (node.samples for node in nodes if isinstance(node, Delay))
-        return gcd(self.framing.hop, *lags) if self.framing else 1
+        """The samples between the times at which the summed values are needed.
+
+        It divides each of their delays, and the hop too unless each window can have its own frames.
+        """
+        if not self.framing:
+            return 1
+        window, hop = self.framing.window, self.framing.hop
+        nodes = [node for number, _, node in self.numbered() if number in self.summed]
+        frame = gcd(*(node.samples for node in nodes if isinstance(node, Delay))) or hop
+        # A sum that starts with its window's first sample would leave no time to clear it.
+        lengths = {node.samples for node in nodes if isinstance(node, MovingSum)} - {1}
+        return frame if hop >= window and window % frame not in lengths else gcd(frame, hop)
 
     def require_no_delays(self, subject: str) -> None:
         """Refuse delays, for work that takes each sample on its own."""

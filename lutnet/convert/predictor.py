@@ -1,0 +1,117 @@
+"""Any model that a user has, as functions of raw rows."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from lutnet.convert.load import read_model
+from lutnet.data.labels import Task
+from lutnet.errors import LutnetError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictor:
+    """What the model does not tell is None."""
+
+    answers: Callable[[Any], Any]
+    """For each row: probabilities, logits, a number or a label."""
+    decisions: Callable[[Any], Any] | None = None
+    """The labels, if it gives those too."""
+    takes: Literal["array", "frame", "natural"] = "natural"
+    """The method of `UserForm` that makes its input."""
+    names: tuple[str, ...] | None = None
+    """The columns that it reads, if it finds them by name."""
+    shape: tuple[int, ...] | None = None
+    """That of one sample."""
+    classes: Sequence[Any] | None = None
+    """The label of each column of its answers."""
+    task: Task | None = None
+
+
+def open_predictor(model: Any) -> Predictor:
+    """Of an ONNX model or file, a torch module, an estimator, an XGBoost booster or a function."""
+    if isinstance(model, str | PathLike):
+        model = read_model(Path(model).expanduser())
+    if _is_a(model, "onnx", "ModelProto"):
+        from lutnet.convert.onnx_runtime import onnx_predictor
+
+        return onnx_predictor(model)
+    if _is_a(model, "torch.nn", "Module"):
+        return _of_module(model)
+    if _is_a(model, "xgboost", "Booster"):
+        return _of_booster(model)
+    if hasattr(model, "predict"):
+        answers = getattr(model, "predict_proba", None)
+        return _of_estimator(model, answers or model.predict, answers and model.predict)
+    if not callable(model):
+        raise LutnetError(
+            "A teacher is an estimator, a torch module, a function, an ONNX file or an array of "
+            f"soft labels, not {type(model).__name__}."
+        )
+    if hasattr(owner := getattr(model, "__self__", None), "n_features_in_"):
+        return _of_estimator(owner, model, None)
+    return Predictor(answers=model)
+
+
+def _is_a(model: Any, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(model, getattr(sys.modules[module], name))
+
+
+def _of_estimator(estimator: Any, answers: Any, decisions: Any) -> Predictor:
+    names, count, classes = (
+        getattr(estimator, name, None)
+        for name in ("feature_names_in_", "n_features_in_", "classes_")
+    )
+    task: Any = None if classes is None else "classification"
+    if hasattr(estimator, "__sklearn_tags__") and sys.modules["sklearn.base"].is_regressor(estimator):
+        task = "regression"
+    return Predictor(
+        answers=answers,
+        decisions=decisions,
+        takes="frame" if names is not None else "array" if count else "natural",
+        names=None if names is None else tuple(map(str, names)),
+        shape=(count,) if count else None,
+        classes=classes,
+        task=task,
+    )
+
+
+def _of_booster(booster: Any) -> Predictor:
+    import json
+
+    names = booster.feature_names
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    return Predictor(
+        answers=booster.inplace_predict,
+        takes="frame" if names else "array",
+        names=tuple(names) if names else None,
+        shape=(booster.num_features(),),
+        task="classification" if objective.startswith(("binary", "multi")) else "regression",
+    )
+
+
+def _of_module(module: Any) -> Predictor:
+    import torch
+
+    from lutnet.convert.from_torch import dense_input, evaluating
+
+    like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
+
+    def answers(x: Any) -> Any:
+        with torch.no_grad(), evaluating(module):
+            result = module(torch.from_numpy(x.astype(np.float64)).to(like))
+        # Brevitas wraps a result with its scale.
+        result = result if isinstance(result, torch.Tensor) else result[0]
+        return (result.double() if result.is_floating_point() else result).numpy(force=True)
+
+    is_chance = isinstance([*module.modules()][-1], torch.nn.Sigmoid)
+    task: Any = "classification" if is_chance and isinstance(module, torch.nn.Sequential) else None
+    # Only in a plain chain of modules is the first one known to read the whole input.
+    is_chain = isinstance(module, torch.nn.Sequential | torch.nn.Linear)
+    shape = dense_input(module) if is_chain else None
+    return Predictor(answers=answers, takes="array", shape=shape, task=task)

@@ -9,6 +9,8 @@ EXTRAS = {
     "explore": ("optuna", "optuna"),
     "dask": ("distributed", "dask[distributed]"),
     "onnx": ("onnx", "onnx"),
+    "onnxruntime": ("onnxruntime", "onnxruntime"),
+    "qonnx": ("qonnx", "qonnx"),
     "serial": ("serial", "pyserial"),
 }
 

@@ -22,6 +22,7 @@ _HOMES = {
     "Any": "typing",
     "ArrayLike": "numpy.typing",
     "Literal": "typing",
+    "Callable": "collections.abc",
     "Mapping": "collections.abc",
     "Sequence": "collections.abc",
     "Data": "lutnet.data.load",

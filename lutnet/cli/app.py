@@ -99,7 +99,7 @@ def _add_command(name: str, text: str, parameters: list[Declared]) -> None:
     for each in parameters[len(usage) :]:
         if each.takes("Record"):
             taken["assignments"] = _SET
-        else:
+        elif not each.types[0].startswith("Callable"):
             taken[each.name] = _option(each, respelt(each.description))
     taken |= {"show": _SHOW} if name == "upsets" else {}
 

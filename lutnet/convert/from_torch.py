@@ -23,10 +23,12 @@ def from_torch(module: nn.Module, input_shape: Sequence[int] | None) -> Graph:
     """The module as it is in eval mode. It is left as it was found."""
     if isinstance(module, torch.jit.ScriptModule):
         raise LutnetError("A TorchScript module cannot be read. Give the original, or ONNX.")
-    builder = Builder(input_shape or _dense_input(module), _BATCH)
+    if not (input_shape := input_shape or dense_input(module)):
+        raise LutnetError("Give input_shape, without the batch axis: the module does not tell it.")
+    builder = Builder(input_shape, _BATCH)
     like = next((p for p in module.parameters() if p.is_floating_point()), torch.zeros(()))
     tracer = _Tracer(builder, type(module).__name__)
-    with torch.inference_mode(False), torch.no_grad(), _evaluating(module):
+    with torch.inference_mode(False), torch.no_grad(), evaluating(module):
         draws = np.random.default_rng(0).normal(size=(2, _BATCH, *builder.input.shape))
         example, trial = (torch.tensor(each).to(like) for each in draws)
         tracer.note(example, builder.input)
@@ -48,13 +50,14 @@ def from_torch(module: nn.Module, input_shape: Sequence[int] | None) -> Graph:
     return graph
 
 
-def _dense_input(module: nn.Module) -> tuple[int]:
+def dense_input(module: nn.Module) -> tuple[int] | None:
+    """The shape of a sample, if the first layer tells it."""
     first = next((each for each in module.modules() if hasattr(each, "weight")), None)
     if isinstance(first, nn.Linear):
         return (first.in_features,)
     if isinstance(first, nn.BatchNorm1d):
         return (first.num_features,)
-    raise LutnetError("Give input_shape, without the batch axis: the module does not tell it.")
+    return None
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
@@ -62,7 +65,8 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
 
 
 @contextmanager
-def _evaluating(module: nn.Module) -> Iterator[None]:
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """In eval mode, and afterwards as it was."""
     modes = {each: each.training for each in module.modules()}
     module.eval()
     try:

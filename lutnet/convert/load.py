@@ -37,7 +37,7 @@ def load_graph(model: Any, input_shape: Sequence[int] | None = None) -> Graph:
 
         return from_torch(model, input_shape)
     if isinstance(model, str | PathLike):
-        model = _read(Path(model).expanduser())
+        model = read_model(Path(model).expanduser())
     if "onnx" in sys.modules and isinstance(model, sys.modules["onnx"].ModelProto):
         from lutnet.convert.from_onnx import from_onnx
 
@@ -45,7 +45,8 @@ def load_graph(model: Any, input_shape: Sequence[int] | None = None) -> Graph:
     raise LutnetError(f"A model is a torch.nn.Module or an ONNX file, not {type(model).__name__}.")
 
 
-def _read(path: Path) -> Any:
+def read_model(path: Path) -> Any:
+    """The `onnx.ModelProto` in a file."""
     if not path.is_file():
         raise LutnetError(f"There is no file {path}. The model must be an ONNX file.")
     for suffixes, advice in _ADVICE.items():

@@ -1,5 +1,6 @@
 """Any model that a user has, as functions of raw rows."""
 
+import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -68,7 +69,9 @@ def _of_estimator(estimator: Any, answers: Any, decisions: Any) -> Predictor:
         for name in ("feature_names_in_", "n_features_in_", "classes_")
     )
     task: Any = None if classes is None else "classification"
-    if hasattr(estimator, "__sklearn_tags__") and sys.modules["sklearn.base"].is_regressor(estimator):
+    if hasattr(estimator, "__sklearn_tags__") and sys.modules["sklearn.base"].is_regressor(
+        estimator
+    ):
         task = "regression"
     return Predictor(
         answers=answers,
@@ -82,8 +85,6 @@ def _of_estimator(estimator: Any, answers: Any, decisions: Any) -> Predictor:
 
 
 def _of_booster(booster: Any) -> Predictor:
-    import json
-
     names = booster.feature_names
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     return Predictor(
@@ -112,6 +113,6 @@ def _of_module(module: Any) -> Predictor:
     is_chance = isinstance([*module.modules()][-1], torch.nn.Sigmoid)
     task: Any = "classification" if is_chance and isinstance(module, torch.nn.Sequential) else None
     # Only in a plain chain of modules is the first one known to read the whole input.
-    is_chain = isinstance(module, torch.nn.Sequential | torch.nn.Linear)
-    shape = dense_input(module) if is_chain else None
+    first = module[0] if isinstance(module, torch.nn.Sequential) else module
+    shape = dense_input(first) if isinstance(first, torch.nn.Linear) else None
     return Predictor(answers=answers, takes="array", shape=shape, task=task)

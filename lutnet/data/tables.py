@@ -97,6 +97,11 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
     )
 
 
+def exported_name(name: str) -> str:
+    """As exporters to ONNX spell a column: with `_` for whatever is not a letter or a digit."""
+    return re.sub(r"\W", "_", name)
+
+
 def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[str], Request]:
     """Take the features that the request's model reads, and a label if one is left over."""
     model = request.model
@@ -109,8 +114,7 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
     features = [name for name in header if name not in unused and name != request.label]
     spare = []
     if model.names and not (grid.header is None or model.names == default_names(len(model.names))):
-        # An exporter may have put `_` for whatever is not a letter or a digit.
-        spelt = {re.sub(r"\W", "_", name): name for name in header} | {n: n for n in header}
+        spelt = {exported_name(name): name for name in header} | {n: n for n in header}
         read = [spelt.get(name, name) for name in model.names]
         _require(grid, header, read)
         features, spare = read, [name for name in features if name not in read]

@@ -14,21 +14,23 @@ from numpy.typing import NDArray
 
 from lutnet.convert.predictor import Predictor, open_predictor
 from lutnet.data import metrics
-from lutnet.data.guidance import Values
+from lutnet.data.guidance import Values, decided
 from lutnet.data.labels import Task, choose_target, identity, listed_classes
 from lutnet.data.layout import Layout
-from lutnet.data.load import Frame
+from lutnet.data.reading import Frame
 from lutnet.data.samples import Dataset, Samples
-from lutnet.data.sources import ModelColumns, listed, plain_text, reading
+from lutnet.data.sources import listed, plain_text, reading
+from lutnet.data.split import split
+from lutnet.data.tables import exported_name
 from lutnet.data.targets import Classes, Target, Value
 from lutnet.data.user_form import UserForm
 from lutnet.data.words import quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.predict import open_model, predict
 from lutnet.flow.result import ModelResult, TeacherScore
-from lutnet.measures import Measure
 from lutnet.netlist.evaluate import evaluate
 from lutnet.netlist.network import Network
+from lutnet.train.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -87,12 +89,11 @@ def taught(
         if teacher.decisions and answers.shape[1] > 1:
             # A support vector machine or a tuned threshold does not decide by the top score.
             deciding = replace(teacher, answers=teacher.decisions)
-            decided = _ask(deciding, form, train.values)
+            labels = _ask(deciding, form, train.values)
             tops = np.array(range(answers.shape[1]) if own is None else own).take
-            if own is not None and answers.shape[1] != len(own):
-                teacher, answers = deciding, decided
-            elif np.mean(tops(answers.argmax(1)) == decided[:, 0]) < _MOSTLY:
-                teacher, answers = deciding, decided
+            fits = own is None or answers.shape[1] == len(own)
+            if not fits or np.mean(tops(answers.argmax(1)) == labels[:, 0]) < _MOSTLY:
+                teacher, answers = deciding, labels
         ask = partial(_ask, teacher, form)
         test_answers: Any = _ask(teacher, UserForm(test, frame), test.values)
     else:
@@ -110,12 +111,12 @@ def taught(
             true_labels=targets is not None,
         )
         part = replace(part, target=meaning.target, soft=soft, guidance=guidance)
-        return replace(part, targets=part.decided) if targets is None else part
+        return replace(part, targets=decided(part)) if targets is None else part
 
     train = with_answers(train, answers)
     assert train.targets is not None
     measure = metrics.measure_for(train.target, balance=True)
-    if not metrics.Standing.of(measure, train.targets, train.decided).beats_baseline:
+    if not metrics.Standing.of(measure, train.targets, decided(train)).beats_baseline:
         log.warning(
             "The teacher is no better than a constant answer on these rows. It gets the values as "
             "they are in the data, so any scaling must be a part of it."
@@ -123,16 +124,19 @@ def taught(
     return Dataset(train, with_answers(test, test_answers))
 
 
-def teacher_score(
-    network: Network, test: Samples, validation: Callable[[], Samples], measure: Measure
-) -> TeacherScore:
-    """`validation` gives the samples to compare on, if the teacher's answers are not for `test`."""
-    compared, score = test if test.soft is not None else validation(), None
-    if test.soft is not None and test.guidance.true_labels:
+def teacher_score(network: Network, dataset: Dataset, settings: Settings) -> TeacherScore | None:
+    """None if there was no teacher."""
+    if dataset.train.soft is None:
+        return None
+    test, compared, score = dataset.test, dataset.test, None
+    if test.soft is None:
+        compared = split(dataset.train, settings.training.validation, settings.seed)[1]
+    elif test.guidance.true_labels:
         assert test.targets is not None
-        score = metrics.Standing.of(measure, test.targets, test.decided).score
+        measure = metrics.measure_for(test.target, balance=bool(settings.balance))
+        score = metrics.Standing.of(measure, test.targets, decided(test)).score
     outputs = evaluate(network, quantise(network.inputs, compared))
-    quality = metrics.measure(network.target, compared.decided, outputs)
+    quality = metrics.measure(network.target, decided(compared), outputs)
     agreement = getattr(quality, metrics.measure_for(network.target))
     return TeacherScore(score=score, agreement=agreement, true_labels=test.guidance.true_labels)
 
@@ -169,7 +173,7 @@ def _ask(teacher: Predictor, form: UserForm, values: Values) -> Answers:
 
 def _named(frame: Any, names: tuple[str, ...]) -> Any:
     """The columns in the teacher's order and spelling. Unnamed ones are taken to be in order."""
-    places = {ModelColumns.spelling(str(name)): name for name in frame.columns}
+    places = {exported_name(str(name)): name for name in frame.columns}
     places |= {str(name): name for name in frame.columns}
     if set(names) <= set(places):
         frame = frame[[places[name] for name in names]]
@@ -208,7 +212,7 @@ class _Meaning:
         classes: Sequence[str],
         name: str,
     ) -> "_Meaning":
-        """`own` are the teacher's classes, `truth` is the data's target, and `classes` the user's."""
+        """`own` are the teacher's classes, `truth` the data's target, `classes` the user's."""
         width, is_float = answers.shape[1], answers.dtype.kind == "f"
         is_labels = width == 1 and not (is_float and (answers % 1).any())
         if truth is None and classes:
@@ -217,9 +221,13 @@ class _Meaning:
             truth = choose_target(name, answers[:, 0], task)
         if isinstance(truth, Value) or task == "regression" or (width == 1 and not (truth or task)):
             if width > 1 or answers.dtype.kind not in "biuf":
-                raise LutnetError("The target is a number, and the teacher does not give one number.")
+                raise LutnetError(
+                    "The target is a number, and the teacher does not give one number."
+                )
             if not (truth or task):
-                log.info("The teacher's number is learnt. If it is a score, give --task classification.")
+                log.info(
+                    "The teacher's number is learnt. If it is a score, give --task classification."
+                )
             return cls(truth if isinstance(truth, Value) else Value(name=name))
 
         kind = "labels"
@@ -233,7 +241,9 @@ class _Meaning:
         assert isinstance(truth, Classes)
         theirs, ours = [_key(label) for label in labels.tolist()], list(map(_key, truth.labels))
         if set(ours) <= set(theirs) or (set(theirs) < set(ours) and (is_labels or own is not None)):
-            more = [str(x) for x, key in zip(labels.tolist(), theirs, strict=True) if key not in ours]
+            more = [
+                str(x) for x, key in zip(labels.tolist(), theirs, strict=True) if key not in ours
+            ]
             truth = truth.model_copy(update={"labels": (*truth.labels, *more)})
             ours = list(map(_key, truth.labels))
             return cls(truth, kind, {key: ours.index(key) for key in theirs})

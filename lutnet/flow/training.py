@@ -21,6 +21,7 @@ from lutnet.flow.overlap import SplitRows
 from lutnet.flow.predict import answers
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.result import ModelResult
+from lutnet.flow.teaching import teacher_score
 from lutnet.netlist import file
 from lutnet.netlist.network import Network
 from lutnet.progress import progress
@@ -88,6 +89,7 @@ def train_in(folder: Folder, recipe: Recipe, dataset: Dataset) -> tuple[Design, 
     training = Training(
         outcomes=Outcomes.of(network.target, targets, outputs),
         **dict(assessment),
+        teacher=teacher_score(network, dataset, recipe),
         validation=trained.validation,
         estimated_luts=design.luts,
         estimated_footprint=design.footprint,

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.data.guidance import decided
 from lutnet.data.samples import Samples
 from lutnet.data.words import quantise
+from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Settings
 from lutnet.train.trainer.coding import InputCoding
 from lutnet.train.trainer.shapes import classes_of
@@ -21,9 +23,13 @@ def augmenter(
     coding: InputCoding,
     settings: Settings,
     generator: np.random.Generator,
-) -> tuple[Callable[[NDArray[np.int64]], NDArray[Any]], Teacher | None]:
+) -> tuple[Callable[[NDArray[np.int64]], NDArray[Any]], Callable[[Samples], Floats] | None]:
     """A function from row numbers to varied values, and what labels those if not the rows' own."""
     augment, shape = settings.augment, samples.image_shape
+    own, given = samples.guidance.augment, samples.guidance.teacher
+    teach = (lambda varied: given(varied.values)) if given else None
+    if own:
+        return lambda rows: own(samples.values[rows], generator), teach
     if not augment:
         return samples.values.__getitem__, None
     if shape is not None:
@@ -33,15 +39,23 @@ def augmenter(
             return warp(images, augment, generator).reshape(len(rows), -1)
 
         return warped, None
-    assert samples.targets is not None and held.targets is not None
-    teacher = Teacher(classes_of(samples.target), settings)
-    words, held_words = (quantise(coding.quantisers, part) for part in (samples, held))
-    teacher.fit(words, samples.targets, held_words, held.targets)
     noise = augment.noise
     if noise is None:
         # More rows leave smaller gaps to fill, and noise on more features carries a row further.
         noise = min(0.15, 9 / (len(samples) * len(samples.names)) ** 0.5)
-    return _Jitter(samples, noise, generator), teacher
+    return _Jitter(samples, noise, generator), teach or _own_teacher(
+        samples, held, coding, settings
+    )
+
+
+def _own_teacher(
+    samples: Samples, held: Samples, coding: InputCoding, settings: Settings
+) -> Callable[[Samples], Floats]:
+    """Soft labels say nothing of other rows, so with those it learns to stand in for them."""
+    teacher = Teacher(classes_of(samples.target), settings)
+    words, held_words = (quantise(coding.quantisers, part) for part in (samples, held))
+    teacher.fit(words, decided(samples), held_words, decided(held))
+    return lambda varied: teacher(quantise(coding.quantisers, varied))
 
 
 class _Jitter:

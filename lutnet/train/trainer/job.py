@@ -101,6 +101,7 @@ class TrainingJob:
             scale,
             margin,
             sampler,
+            self.training_set.own_loss,
         )
 
     def value_head(
@@ -135,6 +136,8 @@ class TrainingJob:
     def calibrate(self, model: nn.Sequential) -> None:
         """Fit what the count of the model's value head stands for, in eval mode."""
         assert self.training_set.value_scale is not None
+        if self.training_set.own_loss:
+            return
         mean, deviation = self.training_set.value_scale
         counts = _outputs(model[:-1], self.training_set, _SURVEY_ROWS).sum(axis=1)
         values = mean + deviation * self.training_set.targets[:_SURVEY_ROWS, 1].astype(np.float64)
@@ -178,6 +181,13 @@ class TrainingJob:
         covariances = np.concatenate([part.astype(np.float32) @ centred for part in parts])
         merits = (covariances**2).sum(axis=1) / (variances + 1e-3) + 1e-9
         return np.asarray(shares + merits / merits.sum()) / 2
+
+    def merit(self, model: nn.Module, training_set: TrainingSet, rows: int) -> float:
+        """What models are chosen by: the score, or how low the user's own loss is."""
+        if not (loss := training_set.own_loss):
+            return self.score(model, training_set, rows)
+        outputs = torch.from_numpy(_outputs(model, training_set, rows))
+        return -float(loss.mean(outputs, training_set.targets[:rows]))
 
     def score(self, model: nn.Module, training_set: TrainingSet, rows: int) -> float:
         """The weighted accuracy, or R², of `model` in eval mode on the first `rows`.

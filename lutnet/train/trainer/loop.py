@@ -51,7 +51,7 @@ def run_trials(
             trial.finish(plan.refining, seed)
         # Augmented rows are too many to learn by heart, and a steadier judge than a few held out.
         judge = job.training_set if job.settings.augment else job.validation
-        score = job.score(trial.model, judge, _JUDGING_ROWS) if len(makers) > 1 else 0.0
+        score = job.merit(trial.model, judge, _JUDGING_ROWS) if len(makers) > 1 else 0.0
         if state["best"] is None or score > state["best"]["score"]:
             model = trial.model.state_dict()
             state["best"] = {"trial": index, "score": score, "model": model, "curve": curve}

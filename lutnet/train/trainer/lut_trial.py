@@ -55,7 +55,8 @@ class LutTrial:
     def finish(self, work: float, seed: int) -> None:
         self.model.cpu()
         # Refining judges the clean network, and would trade away what was learned of bit errors.
-        work = 0 if self.job.settings.training.bit_errors else work
+        # Nor does it know the user's loss.
+        work = 0 if self.job.settings.training.bit_errors or self.objective.own_loss else work
         seen = self.steps * self.job.settings.training.batch
         refine(self.job, self.network, work, seen, seed)
 

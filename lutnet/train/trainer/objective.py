@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lutnet.train.kernels.loss import class_gradient
 from lutnet.train.kernels.lut import Floats
+from lutnet.train.trainer.own_loss import OwnLoss
 from lutnet.train.trainer.sampler import Sampler
 
 
@@ -29,6 +30,7 @@ class Objective:
     """The logit of one vote."""
     margin: float
     sampler: Sampler
+    own_loss: OwnLoss | None = None
 
     @property
     def rival_factors(self) -> tuple[float, float]:
@@ -38,7 +40,9 @@ class Objective:
 
     def to_gradient(self, outputs: Floats, rows: NDArray[np.int64]) -> None:
         """Replace `outputs`, [group, sample], by the loss's gradient."""
-        if len(outputs) > 1:
+        if self.own_loss:
+            outputs[:] = self.own_loss.gradient(outputs, self.targets[rows])
+        elif len(outputs) > 1:
             class_gradient(outputs, self.targets, rows, *self.rival_factors)
         elif self.is_value:
             outputs -= self.targets[rows, 1]

@@ -270,7 +270,8 @@ def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: 
         refiner.shrink()
         if job.luts is not None and refiner.work < work:
             refiner.trade_until(work, job.luts, np.random.default_rng(seed))
-    if any(each.training_set.value_scale for each in job.outputs):
+    # Least squares would undo another loss, such as that of a quantile.
+    if any(each.training_set.value_scale for each in job.outputs) and not job.training_set.own_loss:
         refiner.calibrate()
         # The logic that scales a count to a declared word changes with what the count stands for.
         while job.luts is not None and refiner.area() > job.luts:

@@ -17,6 +17,7 @@ from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Augment, Settings
 from lutnet.train.trainer.augment import augmenter
 from lutnet.train.trainer.coding import InputCoding
+from lutnet.train.trainer.own_loss import OwnLoss
 from lutnet.train.trainer.warp import warp
 
 Packed = NDArray[np.uint32]
@@ -42,6 +43,7 @@ class TrainingSet:
     """For a regression, the mean and deviation by which the targets were standardised."""
     others: tuple["TrainingSet", ...] = field(default=(), kw_only=True)
     """The same rows with the targets of each further output."""
+    own_loss: OwnLoss | None = field(default=None, kw_only=True)
 
     @property
     def outputs(self) -> list["TrainingSet"]:
@@ -69,14 +71,19 @@ class FeatureMapSet(TrainingSet):
 
     coding: InputCoding
     augment: Augment | Literal[False]
+    own_augment: Callable[[NDArray[Any], np.random.Generator], NDArray[Any]] | None
 
     def bits(self, rows: slice | NDArray[np.int64]) -> NDArray[np.uint8]:
         return self._words(self.packed[rows])
 
     def batch(self, rows: NDArray[np.int64], seed: int) -> NDArray[np.uint8]:
+        generator = np.random.default_rng(seed)
+        if self.own_augment:
+            maps = self.packed[rows]
+            varied = self.own_augment(maps.reshape(len(rows), -1), generator)
+            return self._words(varied.reshape(maps.shape))
         if not (self.augment and self.coding.is_image):
             return self.bits(rows)
-        generator = np.random.default_rng(seed)
         return self._words(warp(self.packed[rows], self.augment, generator, _LIVE_IMAGES_A_WARP))
 
     def _words(self, maps: NDArray[Any]) -> NDArray[np.uint8]:
@@ -111,7 +118,7 @@ def training_set_of(
     """About `rows` augmented copies of `samples` in random order, or with no augmentation, them."""
     assert samples.targets is not None
     generator = np.random.default_rng(settings.seed)
-    labels = _labels(samples)
+    labels = _labels(samples) if samples.soft is None else samples.soft
     scale = None
     if not isinstance(samples.target, Classes):
         mean = float(labels.mean())
@@ -134,7 +141,7 @@ def training_set_of(
             chunk = replace(samples, values=vary(order[part]), targets=None)
             packed[part] = pack(chunk)
             if teach:
-                targets[part] = teach(quantise(coding.quantisers, chunk))
+                targets[part] = teach(chunk)
             update(start)
     return _finish(packed, targets, samples, coding, settings, scale)
 
@@ -155,14 +162,17 @@ def _finish(
     settings: Settings,
     scale: tuple[float, float] | None,
 ) -> TrainingSet:
+    loss = samples.guidance.loss
     if scale is None:
-        targets = _class_weights(targets, samples, settings)
+        targets = targets if loss else _class_weights(targets, samples, settings)
     else:
         standard = np.hstack([np.ones_like(targets), (targets - scale[0]) / scale[1]])
         targets = standard.astype(np.float32)
+    own_loss = OwnLoss(loss, targets, scale) if loss else None
     if coding.feature_map:
-        return FeatureMapSet(packed, coding.size, targets, scale, coding, settings.augment)
-    return TrainingSet(packed, coding.size, targets, scale)
+        varying = coding, settings.augment, samples.guidance.augment
+        return FeatureMapSet(packed, coding.size, targets, scale, *varying, own_loss=own_loss)
+    return TrainingSet(packed, coding.size, targets, scale, own_loss=own_loss)
 
 
 def _class_weights(targets: Floats, samples: Samples, settings: Settings) -> Floats:

@@ -54,6 +54,8 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
+        signal: bool | None = False, window: int | None = None, hop: int | None = None,
+        sample_rate: int | None = None,
         simulator: Literal['yosys', 'icarus', 'verilator', 'amaranth'] | None = 'yosys',
         formal: bool | None = False, shell: Literal['bare', 'axis', 'uart'] | None = 'bare',
         bus_width: int | None = 32, board: Place | None = None,
@@ -128,6 +130,18 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         score_format: The word of each class score on its port, such as u8.
         group: Rows with the same value in this column stay on one side of every split.
         images: The array holds pictures, which share one scale and may be warped in training.
+        signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
+            array of [sample, channel, time], a table with a row for each time step, or a folder of
+            WAV files with a subfolder for each class. The core takes one sample of every channel at
+            a time.
+        window: The samples of a signal that each result is made from. A table needs it. By default
+            it is an array's whole length, or for WAV files, the length of nine sounds in ten, up to
+            a second.
+        hop: The samples from one result to the next. By default it is the window, or for WAV files,
+            an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
+            least.
+        sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
+            among them.
         simulator: What simulates the Verilog. One of yosys, icarus, verilator, amaranth. By default
             yosys.
         formal: Also prove the Verilog right for all inputs.
@@ -158,8 +172,10 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
-        shell: Literal['bare', 'axis', 'uart'] | None = 'bare', bus_width: int | None = 32,
-        board: Place | None = None, baud: int | None = 115200) -> Training:
+        signal: bool | None = False, window: int | None = None, hop: int | None = None,
+        sample_rate: int | None = None, shell: Literal['bare', 'axis', 'uart'] | None = 'bare',
+        bus_width: int | None = 32, board: Place | None = None,
+        baud: int | None = 115200) -> Training:
     """Train, and write model.json.
 
     With a budget, the design is synthesised too, to make sure that it fits.
@@ -228,6 +244,18 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         score_format: The word of each class score on its port, such as u8.
         group: Rows with the same value in this column stay on one side of every split.
         images: The array holds pictures, which share one scale and may be warped in training.
+        signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
+            array of [sample, channel, time], a table with a row for each time step, or a folder of
+            WAV files with a subfolder for each class. The core takes one sample of every channel at
+            a time.
+        window: The samples of a signal that each result is made from. A table needs it. By default
+            it is an array's whole length, or for WAV files, the length of nine sounds in ten, up to
+            a second.
+        hop: The samples from one result to the next. By default it is the window, or for WAV files,
+            an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
+            least.
+        sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
+            among them.
         shell: The interface round the core: bare for none, axis for AXI4-Stream, or uart. By
             default bare.
         bus_width: The bits of the AXI4-Stream shell's data. By default 32.
@@ -241,6 +269,9 @@ def predict(model: Model, data: Data, *, port: Place | None = None, baud: int | 
 
     A label has the type that it had in training. A table's columns are matched by name, and its
     labels may be absent. A model with several outputs gives a column for each.
+
+    A model of a signal gives a result for each window: one for each sample of an array or clip in
+    a folder, and for a longer recording, one for each hop, just as the core does after a reset.
 
     Args:
         model: A model file, the folder that holds it, or a Network.
@@ -348,7 +379,8 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
-        board: Place | None = None) -> Exploration:
+        signal: bool | None = False, window: int | None = None, hop: int | None = None,
+        sample_rate: int | None = None, board: Place | None = None) -> Exploration:
     """Search for the front of accuracy against area, and against depth.
 
     It writes the front's table, plot and models. The same call again keeps the trials that
@@ -428,6 +460,18 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         score_format: The word of each class score on its port, such as u8.
         group: Rows with the same value in this column stay on one side of every split.
         images: The array holds pictures, which share one scale and may be warped in training.
+        signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
+            array of [sample, channel, time], a table with a row for each time step, or a folder of
+            WAV files with a subfolder for each class. The core takes one sample of every channel at
+            a time.
+        window: The samples of a signal that each result is made from. A table needs it. By default
+            it is an array's whole length, or for WAV files, the length of nine sounds in ten, up to
+            a second.
+        hop: The samples from one result to the next. By default it is the window, or for WAV files,
+            an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
+            least.
+        sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
+            among them.
         board: The board to build for: a name from `lutnet boards`, or a YAML file.
     """
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lutnet.data.signals import FULL_SCALE, as_signal
 from lutnet.data.sources import (
     RawSamples,
     Request,
@@ -51,31 +52,41 @@ def from_arrays(
         raise LutnetError(
             f"{origin}: its rows differ in length. Features and labels are given as a tuple (x, y)."
         ) from None
+    if signal := request.signal:
+        values = as_signal(origin, values, signal.window, len(request.names or ()))
     if values.dtype.kind not in "buif" or not 2 <= values.ndim <= 4 or not values.size:
         raise LutnetError(
             f"{origin}: features must be numbers, as [sample, feature] or with up to 4 axes, "
             f"not {values.dtype} of shape {values.shape}."
         )
     shape = values.shape[1:]
-    check_size(origin, len(values), values[0].size, as_bytes=values.dtype == np.uint8)
+    count = shape[0] if signal else math.prod(shape)
+    check_size(origin, values.size // count, count, as_bytes=values.dtype == np.uint8)
     values = values.reshape(len(values), -1)
-    if len(shape) > 1 and values.dtype.kind != "f" and values.min() >= 0 and values.max() < 256:
+    if signal:
+        # Sound is in units of a 16-bit file's last bit, but libraries read it as -1 to 1.
+        is_unit_sound = signal.rate and values.dtype.kind == "f" and np.abs(values).max() <= 1
+        is_unit_sound = is_unit_sound and (values % 1).any()
+        values = values.astype(np.result_type(values, np.float32), copy=False)
+        values = values * FULL_SCALE if is_unit_sound else values
+    elif len(shape) > 1 and values.dtype.kind != "f" and values.min() >= 0 and values.max() < 256:
         values = values.astype(np.uint8, copy=False)
     elif values.dtype != np.float32:
         values = values.astype(np.float64, copy=False)
     if values.dtype.kind == "f" and np.isinf(values).any():
         raise LutnetError(f"{origin}: sample {np.isinf(values).any(1).argmax()} holds infinity.")
 
-    names = request.names or default_names(values.shape[1])
-    if len(names) != values.shape[1]:
-        raise LutnetError(f"{origin} has {values.shape[1]} features, but {len(names)} are needed.")
+    names = request.names or default_names(count)
+    if len(names) != count:
+        what = "channels" if signal else "features"
+        raise LutnetError(f"{origin} has {count} {what}, but {len(names)} are needed.")
     labelled = request.labelled and not (request.model and y is None)
     columns = label_columns(origin, y, len(values)) if labelled else {}
     return RawSamples(
         names=names,
         values=values,
         shape=shape,
-        is_image=is_image and len(shape) > 1,
+        is_image=is_image and len(shape) > 1 and not signal,
         labels=columns.pop("label", None),
         other_labels=columns,
     )

@@ -17,27 +17,28 @@ SUFFIXES = frozenset(
 )
 
 
-def image_files(path: Path) -> list[Path]:
-    """`path` if it is an image; else the images in it and its subfolders, with 2 before 10."""
+def files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
+    """`path` if it has such a suffix; else those in it and its subfolders, with 2 before 10."""
     found = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
     # macOS leaves a hidden twin beside each file.
     shown = (
         file
         for file in found
-        if file.suffix.lower() in SUFFIXES
+        if file.suffix.lower() in suffixes
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     )
     return sorted(shown, key=lambda file: [_counting_order(part) for part in file.parts])
 
 
+def folder_labels(path: Path, files: list[Path]) -> list[str]:
+    """The class of each file: the name of its subfolder of `path`."""
+    if loose := [file for file in files if path in (file, file.parent)]:
+        raise LutnetError(f"{loose[0]} has no label. Put it in a subfolder named for its class.")
+    return [plain_text(file.parent.name) for file in files]
+
+
 def read_images(path: Path, files: list[Path], request: Request) -> RawSamples:
-    labels = None
-    if request.labelled:
-        if loose := [file for file in files if path in (file, file.parent)]:
-            raise LutnetError(
-                f"{loose[0]} has no label. Put it in a subfolder named for its class."
-            )
-        labels = [plain_text(file.parent.name) for file in files]
+    labels = folder_labels(path, files) if request.labelled else None
     first = _pixels(files[0])
     check_size(path, len(files), first.size, as_bytes=first.dtype == np.uint8)
     images = []

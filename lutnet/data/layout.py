@@ -11,6 +11,20 @@ from lutnet.errors import LutnetError
 from lutnet.record import Record
 
 MOST_CHANNELS = 4
+MAX_WINDOW = 1 << 20
+
+
+class Framing(Record):
+    """When a model of a signal gives its results.
+
+    Result `k` is worked out from the `window` samples that start at sample `k * hop`, and from no
+    others. So the first comes when a whole window is in, and then there is one every `hop` samples.
+    """
+
+    window: int = Field(ge=1, le=MAX_WINDOW)
+    hop: int = Field(ge=1, le=MAX_WINDOW)
+    rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """The samples in a second, if the recordings stated that."""
 
 
 class Layout(Record):

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lutnet.data import anomaly
+from lutnet.data import anomaly, recordings, signals
 from lutnet.data.arrays import Part
 from lutnet.data.declared import declare_inputs, declare_target, parse_formats, parse_word
 from lutnet.data.labels import Task, checked_weights, choose_target, code_labels, listed_classes
-from lutnet.data.layout import Layout
+from lutnet.data.layout import Framing, Layout
 from lutnet.data.quantisers import Categories, FixedWord, Quantiser
 from lutnet.data.reading import Frame, locate, read_part, read_whole
 from lutnet.data.samples import Dataset, Samples
@@ -23,6 +23,7 @@ from lutnet.data.sources import (
     ModelColumns,
     RawSamples,
     Request,
+    SignalOptions,
     default_names,
     listed,
     plain_text,
@@ -60,6 +61,7 @@ def load(
     group: str | None = None,
     images: bool = False,
     convolutions: bool = False,
+    signal: SignalOptions | None = None,
     model: ModelColumns | None = None,
     soft: NDArray[Any] | None = None,
 ) -> Dataset:
@@ -80,6 +82,7 @@ def load(
 
     `images` declares that an array holds pictures. `convolutions` says that the model slides
     windows over the samples, which are then ordered as pictures are, whatever they show.
+    With `signal`, the data is cut into windows, and each of them is a sample.
 
     With `model`, the columns that it reads are the features, and there need be no labels. `soft`
     has an answer for each training row, which stays with that row.
@@ -105,6 +108,7 @@ def load(
         declared=tuple(words),
         group=group,
         model=model,
+        signal=signal,
     )
     rows = read_part(source, "train", request) or read_whole(source, request)
     if is_anomaly and (mark := _constant_mark(rows, request)):
@@ -125,9 +129,14 @@ def load(
             "--images needs an array such as [sample, height, width], and these samples are flat "
             "rows. To read a table's columns as a picture, give `inputs.shape` in a recipe."
         )
+    if signal:
+        if signal.rate and not rows.signal:
+            raise LutnetError("--sample-rate is for WAV files. Other data is never resampled.")
+        window = signal.window or (rows.shape[1] if len(rows.shape) > 1 else None)
+        signal = rows.signal or replace(signal, window=window)
     is_image = images or rows.is_image
     layout = Layout.of_images(rows.shape) if is_image or convolutions else Layout(shape=rows.shape)
-    if len(rows.shape) > 1 and not rows.is_image:
+    if len(rows.shape) > 1 and not (rows.is_image or signal):
         _say_how_it_was_read(layout, is_image=is_image, convolutions=convolutions)
     texts = tuple(rows.names[column] for column in rows.categories)
     request = Request(
@@ -138,6 +147,7 @@ def load(
         group=group,
         weight=request.weight,
         model=model,
+        signal=signal,
     )
     held = read_part(source, "test", request) if test is None else _read_test(locate(test), request)
     label_words = {name: words.pop(name, None) for name in (rows.label_name, *rows.other_labels)}
@@ -155,16 +165,25 @@ def load(
         targets = _targets(rows, task, classes, label_words, score_word)
 
     def arranged(part: RawSamples) -> Samples:
+        own = Layout(shape=part.shape) if signal else layout
         if is_anomaly:
-            samples = _samples(replace(part, labels=None), targets, layout)
+            samples = _samples(replace(part, labels=None), targets, own)
             samples = replace(samples, targets=anomaly.anomalous(part, normal))
         else:
-            samples = _samples(part, targets, layout)
+            samples = _samples(part, targets, own)
+        if signal:
+            return signals.cut(samples, part.shape, signal)
         if samples.values.dtype == np.uint8 and not (is_image or convolutions):
             samples = replace(samples, values=samples.values.astype(np.float32))
         return replace(samples, image_shape=layout.feature_map if is_image else None)
 
-    train = declare_inputs(replace(arranged(rows), soft=soft), words, lists)
+    train = replace(arranged(rows), soft=soft)
+    if rows.signal:
+        words = recordings.audio_words(words)
+        if not (classes or is_anomaly):
+            train = recordings.with_nothing(train)
+            targets[0] = train.target
+    train = declare_inputs(train, words, lists)
     warn_of_saturation(train.words.values(), train)
     for output, word in zip(train.outputs, label_words.values(), strict=False):
         if word and isinstance(output.target, Value) and output.targets is not None:
@@ -246,17 +265,21 @@ def load_inputs(
     labelled: bool = False,
     part: Part = "test",
     layout: Layout | None = None,
+    framing: Framing | None = None,
 ) -> Samples:
     """Read a model's features, and labels if asked. A set that is divided gives that `part`.
 
-    `layout` is the model's. Without one, every array is ordered as a picture would be.
+    `layout` is the model's. Without one, every array is ordered as a picture would be. With the
+    model's `framing`, the data is a signal, and there is a sample for each window.
     """
+    signal = framing and SignalOptions(**framing.model_dump())
     request = Request(
         label=plain_text(target.name),
         other_labels=tuple(plain_text(each.name) for each in others),
         labelled=labelled,
         names=tuple(plain_text(word.name) for word in inputs),
         categories=tuple(plain_text(word.name) for word in inputs if isinstance(word, Categories)),
+        signal=signal,
     )
     rows = _read_test(locate(data), request, part)
     # The reader gives one spelling of texts that look alike, and the model may hold another.
@@ -269,8 +292,9 @@ def load_inputs(
             if new := listed([text for text in texts if text not in spelt], 3):
                 log.warning("Column %r: %s unseen in training, so missing.", word.name, new)
     names = tuple(word.name for word in inputs)
-    layout = layout or Layout.of_images(rows.shape)
-    return _samples(replace(rows, names=names, categories=categories), [target, *others], layout)
+    layout = Layout(shape=rows.shape) if signal else layout or Layout.of_images(rows.shape)
+    samples = _samples(replace(rows, names=names, categories=categories), [target, *others], layout)
+    return signals.cut(samples, rows.shape, signal) if signal else samples
 
 
 @progress("Reading")

@@ -9,11 +9,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from lutnet.data import arrays, named
+from lutnet.data import arrays, named, recordings
 from lutnet.data.arrays import Part
 from lutnet.data.cells import frame_grid, read_grid, read_parquet, read_workbook
 from lutnet.data.formats import OTHER_SUFFIXES, read_text
-from lutnet.data.images import SUFFIXES, image_files, read_images
+from lutnet.data.images import SUFFIXES, files_in, read_images
 from lutnet.data.libsvm import is_libsvm, read_libsvm
 from lutnet.data.sources import (
     RawSamples,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 FILE_WORDS = {"train": {"train", "training"}, "test": {"test", "testing", "t10k"}}
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
+MEDIA = SUFFIXES | recordings.SUFFIXES
 
 
 @runtime_checkable
@@ -94,10 +95,10 @@ def _file_of_part(folder: Path, part: Part) -> Path | None:
         for path in sorted(folder.iterdir(), reverse=True)
         if path.is_file() and not path.name.startswith(".")
         if FILE_WORDS[part] & set(re.split(r"[^a-z0-9]", plain_name(path)))
-        if not plain_name(path).endswith((*OTHER_SUFFIXES, *SUFFIXES))
+        if not plain_name(path).endswith((*OTHER_SUFFIXES, *MEDIA))
     }
     if not files:
-        return _images_of_part(folder, part)
+        return _media_of_part(folder, part)
     found = [name for name in files if arrays.IDX_IMAGES.search(name)]
     # A workbook or an HDF5 file often lies beside the table that was exported from it.
     found = found or [name for name in files if not name.endswith((*WORKBOOKS, *arrays.HDF5))]
@@ -110,13 +111,13 @@ def _file_of_part(folder: Path, part: Part) -> Path | None:
     return files[found[0]]
 
 
-def _images_of_part(folder: Path, part: Part) -> Path | None:
+def _media_of_part(folder: Path, part: Part) -> Path | None:
     for path in folder.iterdir():
         if path.name.lower() in FILE_WORDS[part] and path.is_dir():
-            images = image_files(path)
-            # A class of images may well be named "train", but then it has no subfolders of classes.
-            has_classes = any(image.parent != path for image in images)
-            if has_classes or (part == "test" and images and _file_of_part(folder, "train")):
+            files = files_in(path, MEDIA)
+            # A class may well be named "train", but then it has no subfolders of classes.
+            has_classes = any(file.parent != path for file in files)
+            if has_classes or (part == "test" and files and _file_of_part(folder, "train")):
                 return path
     return None
 
@@ -168,13 +169,18 @@ def _read_unnamed(source: Any, request: Request) -> RawSamples | None:
     if not isinstance(source, Path):
         x, y = source if isinstance(source, tuple) else (source, None)
         return arrays.from_arrays("The array", x, y, request)
-    if images := image_files(source):
+    sounds = files_in(source, recordings.SUFFIXES)
+    images = [] if request.signal else files_in(source, SUFFIXES)
+    if len(sounds) > len(images):
+        return recordings.read_recordings(source, sounds, request)
+    if images:
         return read_images(source, images, request)
     if source.is_dir():
         part = "train" if request.names is None else "test"
         raise LutnetError(
             f"{source} holds no {part} part: it needs a file with {part!r} in its name, "
-            "a subfolder of images for each class, MNIST's idx files or CIFAR-10's binary batches."
+            "a subfolder of images or WAV files for each class, MNIST's idx files or CIFAR-10's "
+            "binary batches."
         )
     name = plain_name(source)
     if name.endswith((".npz", ".npy", *arrays.HDF5)):

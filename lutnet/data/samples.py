@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.data.guidance import Guidance
-from lutnet.data.layout import Layout
+from lutnet.data.layout import Framing, Layout
 from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Target, Value
 
@@ -46,6 +46,19 @@ class Samples:
     """The `target` and `targets` of each output after the first."""
     all_normal: bool = False
     """The rows are all of class 0, and class 1 is whatever is unlike them."""
+    framing: Framing | None = None
+    """Set for a signal. Then `names` are its channels, and a row is a window's [channel, time]."""
+    starts: NDArray[np.intp] | None = None
+    """Where each window begins in the signal. Those that overlap stay on one side of a split."""
+
+    @property
+    def steps(self) -> "Samples":
+        """For a signal, a row for each time step of each window. A table is that as it is."""
+        if self.framing is None:
+            return self
+        values = self.values.reshape(len(self), len(self.names), -1).swapaxes(1, 2)
+        values = values.reshape(-1, len(self.names))
+        return Samples(names=self.names, values=values, words=self.words)
 
     @property
     def outputs(self) -> list["Samples"]:
@@ -63,6 +76,8 @@ class Samples:
         digest = hashlib.sha256(repr((facts, self.words, self.values.dtype.str)).encode())
         digest.update(self.guidance.digest.encode())
         digest.update(repr([self.all_normal, *(what for what, _ in self.other_targets)]).encode())
+        if self.framing:
+            digest.update(repr(self.framing).encode())
         others = (targets for _, targets in self.other_targets)
         for array in (self.values, self.targets, self.groups, self.soft, self.weights, *others):
             if array is not None:
@@ -71,7 +86,7 @@ class Samples:
 
     def take(self, indices: NDArray[np.integer] | NDArray[np.bool_] | slice) -> "Samples":
         """The rows that `indices` selects."""
-        names = "values", "targets", "groups", "soft", "weights"
+        names = "values", "targets", "groups", "soft", "weights", "starts"
         arrays = {name: a[indices] for name in names if (a := getattr(self, name)) is not None}
         others = tuple((target, targets[indices]) for target, targets in self.other_targets)
         return replace(self, other_targets=others, **arrays)

@@ -21,6 +21,7 @@ def warn_of_saturation(inputs: Iterable[Quantiser], samples: Samples) -> None:
     limits = [(word, reach) for word in inputs if (reach := _reach(word))]
     if not limits or not len(samples):
         return
+    samples = samples.steps
     columns = {name: column for column, name in enumerate(samples.names)}
     least, most = np.fmin.reduce(samples.values), np.fmax.reduce(samples.values)
     counts, saturated = {}, []

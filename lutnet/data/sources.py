@@ -34,6 +34,15 @@ class ModelColumns:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SignalOptions:
+    """How to cut a signal into windows. What is None follows from the data."""
+
+    window: int | None = None
+    hop: int | None = None
+    rate: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """Which columns to read. Training leaves `names` open; tests and predictions must match it."""
 
@@ -50,6 +59,8 @@ class Request:
     declared: tuple[str, ...] = ()
     """The columns with a format of their own, which are kept too. The label may be among them."""
     group: str | None = None
+    signal: SignalOptions | None = None
+    """Set if the data is a signal. Its `names` are then those of the channels."""
     model: ModelColumns | None = None
     """If there is a model, its columns are the features, and the labels may be absent."""
 
@@ -65,6 +76,8 @@ class RawSamples:
     """That of one sample in its source. A row of `values` is that, flattened."""
     is_image: bool = False
     """Whether the source is known to hold pictures."""
+    signal: SignalOptions | None = None
+    """Set for sound files, which their reader has cut into windows."""
     groups: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     label_name: str = "label"

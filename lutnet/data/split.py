@@ -12,7 +12,8 @@ def split(samples: Samples, share: float, seed: int) -> tuple[Samples, Samples]:
     """Return (rest, part), each in the original order, with `share` of every class in the part.
 
     Each class keeps a sample in the rest, and the part is empty only if `share` is 0. The rows of
-    a group stay together, and the shares are then as near as whole groups allow.
+    a group stay together, and the shares are then as near as whole groups allow. A window of a
+    signal that overlaps one in the part is in neither.
     """
     # NumPy keeps this generator's stream fixed, so a split is the same on every installation.
     random = np.random.RandomState(seed % 2**32)
@@ -25,7 +26,16 @@ def split(samples: Samples, share: float, seed: int) -> tuple[Samples, Samples]:
         held = _held_rows(classes, share, random)
     else:
         held = _held_groups(classes, samples.groups, share, random)
-    return samples.take(~held), samples.take(held)
+    rest = ~held
+    if samples.framing and samples.starts is not None and held.any():
+        taken, window = np.sort(samples.starts[held]), samples.framing.window
+        before = np.searchsorted(taken, samples.starts - window, "right")
+        rest &= before == np.searchsorted(taken, samples.starts + window)
+        if not rest.any():
+            raise LutnetError(
+                "The signal is too short to hold any of it out. Try a shorter --window."
+            )
+    return samples.take(rest), samples.take(held)
 
 
 def _held_rows(
@@ -69,7 +79,8 @@ def _held_groups(
     if not harm:
         raise LutnetError(
             f"No group of the {len(members)} can be held out without taking a whole class from "
-            "training. --group needs more groups: the test part and validation each take some."
+            "training. The test part and validation each take some, so there must be more values "
+            "of --group, or more recordings."
         )
     held[min(harm, key=harm.__getitem__)] = True
     return held[groups]

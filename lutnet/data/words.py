@@ -20,9 +20,16 @@ def word_type(ranges: Iterable[tuple[int, int]]) -> np.dtype[Any]:
 
 
 def quantise(quantisers: Sequence[Quantiser], samples: Samples) -> Words:
-    """Words as [sample, quantiser] in the smallest integer type. Columns are found by name."""
+    """Words as [sample, quantiser] in the smallest integer type. Columns are found by name.
+
+    A window of a signal gives a flat row of [quantiser, time].
+    """
     columns = _columns(quantisers, samples)
     dtype = word_type(each.value_range for each in quantisers)
+    if samples.framing:
+        channels = samples.values.reshape(len(samples), len(samples.names), -1).swapaxes(0, 1)
+        pairs = zip(quantisers, columns, strict=True)
+        return np.hstack([codes_of(word, channels[column]).astype(dtype) for word, column in pairs])
     if samples.values.dtype == np.uint8 and not samples.categories:
         return _quantise_bytes(quantisers, samples.values, columns, dtype)
     words = np.empty((len(samples), len(quantisers)), dtype)

@@ -68,7 +68,7 @@ def row_hashes(samples: Samples) -> Hashes:
     """A hash of each row's features, which does not depend on the file's format or precision."""
     hashes = np.empty(len(samples), np.uint64)
     # NumPy keeps this generator's stream fixed, so stored hashes stay valid.
-    factors = np.random.RandomState(0).randint(0, 2**64, len(samples.names), np.uint64) | 1
+    factors = np.random.RandomState(0).randint(0, 2**64, samples.values.shape[1], np.uint64) | 1
     texts = {
         column: np.array([*(zlib.crc32(text.encode()) for text in texts), 0], np.uint32)
         for column, texts in samples.categories.items()

@@ -44,6 +44,9 @@ def predict(
     A label has the type that it had in training. A table's columns are matched by name, and its
     labels may be absent. A model with several outputs gives a column for each.
 
+    A model of a signal gives a result for each window: one for each sample of an array or clip in
+    a folder, and for a longer recording, one for each hop, just as the core does after a reset.
+
     Args:
         data: The samples: a file, a folder's test part, a DataFrame or an array.
         port: Ask the board on this serial port, and not the model.
@@ -139,7 +142,8 @@ def is_model(sha256: object, path: Path, network: Network) -> bool:
 
 def read_samples(network: Network, data: Data, **options: Any) -> Samples:
     """The features of `data` that the model reads. The options are those of `load_inputs`."""
-    return load_inputs(data, network.inputs, network.target, layout=network.layout, **options)
+    options |= {"layout": network.layout, "framing": network.framing}
+    return load_inputs(data, network.inputs, network.target, **options)
 
 
 def assess(

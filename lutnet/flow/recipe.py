@@ -17,9 +17,11 @@ from lutnet.board.description import Board
 from lutnet.data import named
 from lutnet.data.declared import parse_formats, parse_word
 from lutnet.data.labels import Task
+from lutnet.data.layout import MAX_WINDOW
 from lutnet.data.load import Data, load
 from lutnet.data.metrics import is_very_uneven
 from lutnet.data.samples import Dataset
+from lutnet.data.sources import SignalOptions
 from lutnet.data.targets import Value
 from lutnet.errors import LutnetError
 from lutnet.flow.columns import Categories, ColumnOptions, Formats, Labels, OneOrMore, Text
@@ -84,6 +86,18 @@ class Recipe(ColumnOptions, Settings):
     """Rows with the same value in this column stay on one side of every split."""
     images: bool = False
     """The array holds pictures, which share one scale and may be warped in training."""
+    signal: bool = False
+    """The data is a raw signal, and the design learns to filter and summarise it. It is an array of
+    [sample, channel, time], a table with a row for each time step, or a folder of WAV files with a
+    subfolder for each class. The core takes one sample of every channel at a time."""
+    window: int | None = Field(default=None, ge=1, le=MAX_WINDOW)
+    """The samples of a signal that each result is made from. A table needs it. By default it is an
+    array's whole length, or for WAV files, the length of nine sounds in ten, up to a second."""
+    hop: int | None = Field(default=None, ge=1, le=MAX_WINDOW)
+    """The samples from one result to the next. By default it is the window, or for WAV files, an
+    eighth of that. A hop that is a half, a quarter or an eighth of the window costs the least."""
+    sample_rate: int | None = Field(default=None, ge=1, le=1_000_000)
+    """The rate in Hz that WAV files are resampled to. By default it is the lowest among them."""
 
     simulator: SimulatorName = "yosys"
     """What simulates the Verilog."""
@@ -146,6 +160,12 @@ class Recipe(ColumnOptions, Settings):
             refuse(asked, ["baud"], "is for a board or a UART (--board, --shell uart)")
             if not self.pipeline:
                 refuse(asked, ["clock"], "is for a board or a UART, or for --pipeline")
+        if self.signal:
+            keys = ["images", "categories", "teacher", "start", "cycles", "folds"]
+            keys += [key for key in asked if key.startswith("inputs.")]
+            refuse(asked, keys, "is not for a signal (--signal)")
+        else:
+            refuse(asked, ["window", "hop", "sample_rate"], "is for a signal (--signal)")
         if not self.score_ports:
             refuse(asked, ["score_format"], "is for the port of the scores (--scores)")
         if self.shell != "axis":
@@ -157,6 +177,10 @@ class Recipe(ColumnOptions, Settings):
         options = self.model_dump(include=keys | {"classes", "format", "score_format"})
         columns = [(each, None) if isinstance(each, str) else each for each in self.categories]
         options["categories"] = dict(columns)
+        if self.signal:
+            options["signal"] = SignalOptions(
+                window=self.window, hop=self.hop, rate=self.sample_rate
+            )
         return load(data, test=test, convolutions=self.model.has_windows, **options | more)
 
     @property
@@ -242,16 +266,26 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
     kinds = (f"{len(t.labels)} classes" if t.kind == "classes" else "a number" for t in targets)
     what = ", ".join(f"{t.name!r} ({kind})" for t, kind in zip(targets, kinds, strict=True))
     what = "anomalies" if dataset.train.all_normal else what
-    log.info("Predicting %s from %d features.", what, len(dataset.train.names))
+    features = f"{len(dataset.train.names)} features"
+    if framing := dataset.train.framing:
+        features = f"{framing.window:,} samples of {len(dataset.train.names)} channel(s)"
+        features += f" at {framing.rate:g} Hz" if framing.rate else ""
+        features += f", with a result every {framing.hop:,}"
+    log.info("Predicting %s from %s.", what, features)
     if dataset.train.all_normal and recipe.false_positive_rate is None:
         recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
     if recipe.score_ports and all(isinstance(each, Value) for each in targets):
         option = "--scores" if recipe.scores else "--output scores"
         raise LutnetError(f"{option} is for classes. In a regression, the output is the score.")
-    if dataset.train.image_shape or recipe.inputs.shape:
+    if framing:
+        warps = ["augment.rotate", "augment.elastic", "augment.flip"]
+        refuse(asked, warps, "is for pictures, and these samples are a signal")
+    elif "augment.gain" in asked:
+        refuse(asked, ["augment.gain"], "is for a signal (--signal)")
+    elif dataset.train.image_shape or recipe.inputs.shape:
         refuse(asked, ["augment.noise"], "is for tables, and these samples are pictures")
     else:
-        warps = (key for key in asked if key.startswith("augment.") and key != "augment.noise")
+        warps = [key for key in asked if key.startswith("augment.") and key != "augment.noise"]
         refuse(asked, warps, "is for pictures (--images), and these samples are not")
     if recipe.balance is None:
         assert dataset.train.targets is not None

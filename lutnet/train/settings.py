@@ -145,21 +145,28 @@ class TrainingOptions(Record):
 
 
 class Augment(Record):
-    """How the copies that training sees differ from the samples."""
+    """How the copies that training sees differ from the samples.
+
+    On a signal, a change that is left at its default is dropped if it harms the validation score.
+    """
 
     shift: float = Field(default=0.04, ge=0, le=0.5)
-    """Images: the greatest shift, as a share of the side."""
+    """Images and signals: the greatest shift, as a share of the side or the window."""
     rotate: float = Field(default=6, ge=0, le=180)
     """Images: the greatest rotation, in degrees."""
     stretch: float = Field(default=0.06, ge=0, le=0.5)
-    """Images: the greatest scaling and shear."""
+    """Images: the greatest scaling and shear. Signals: the greatest change of speed."""
     elastic: float = Field(default=0.015, ge=0, le=0.2)
     """Images: the deviation of a smooth displacement, as a share of the side."""
     flip: bool = False
     """Images: mirror left and right at random."""
     noise: float | None = Field(default=None, ge=0, le=1)
     """Tables: the deviation of the noise on each feature's rank, which runs from 0 to 1. By
-    default it follows from the size of the table."""
+    default it follows from the size of the table. Signals: the greatest deviation of the noise, as
+    a share of the window's own. By default it is 0.1."""
+    gain: float | None = Field(default=None, ge=0, le=100)
+    """Signals: each is multiplied or divided by up to 1 plus this. By default it is 0.25, or for
+    WAV files, 1.5."""
 
 
 class Settings(HardwareOptions):

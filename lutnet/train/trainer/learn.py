@@ -52,8 +52,17 @@ _VISITS_A_ROW = 8
 _MOST_TABLE_ROWS = 300_000
 
 
-def learn(samples: Samples, settings: Settings, *, checkpoints: Path | None = None) -> Trained:
-    """Train on `samples`, less a validation part. A rerun resumes from the folder `checkpoints`."""
+def learn(
+    samples: Samples,
+    settings: Settings,
+    *,
+    checkpoints: Path | None = None,
+    validation_samples: Samples | None = None,
+) -> Trained:
+    """Train on `samples`. A part of them is held out, unless there are `validation_samples`.
+
+    A rerun resumes from the folder `checkpoints`.
+    """
     classes = classes_of(samples.target)
     if samples.targets is None:
         raise LutnetError("The training samples have no labels.")
@@ -71,9 +80,12 @@ def learn(samples: Samples, settings: Settings, *, checkpoints: Path | None = No
         check_depth(classes, luts, settings)
     word, levels = getattr(samples.target, "score_word", None), settings.most_levels
     limits = Limits(luts, levels and levels * (settings.pipeline + 1), word and word[1])
-    seen, held = split(samples, settings.training.validation, settings.seed)
+    if validation_samples is None:
+        seen, held = split(samples, settings.training.validation, settings.seed)
+    else:
+        seen, held = samples, validation_samples
 
-    with _threads(settings.training.threads), torch.random.fork_rng():
+    with limited_threads(settings.training.threads), torch.random.fork_rng():
         if settings.model.has_windows:
             coding = fit_feature_map_coding(seen, settings.inputs, shape)
         else:
@@ -178,7 +190,8 @@ def _check_device(name: str) -> None:
 
 
 @contextmanager
-def _threads(count: int | None) -> Iterator[None]:
+def limited_threads(count: int | None) -> Iterator[None]:
+    """Work on so many threads, or on all. Matrix products take one, so that results repeat."""
     before = numba.get_num_threads(), torch.get_num_threads()
     count = min(count or before[0], numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     numba.set_num_threads(count)

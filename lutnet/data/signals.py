@@ -1,0 +1,196 @@
+"""Signals: cutting recordings into windows, and knowing which windows belong together."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from lutnet.data.identifiers import number_identifier
+from lutnet.data.layout import MAX_WINDOW, Framing, Layout
+from lutnet.data.samples import Samples
+from lutnet.data.sources import SignalOptions, check_size, listed
+from lutnet.data.targets import Classes
+from lutnet.errors import LutnetError
+
+log = logging.getLogger(__name__)
+
+AUDIO_BITS = 16
+FULL_SCALE = 1 << AUDIO_BITS - 1
+"""The value of a sound file's greatest swing, whatever its own format."""
+_MOST_OVERLAP = 16
+"""Labelled windows that overlap more often than this add only work, so some are left out."""
+_BLOCKS = 12
+_LEAST_OVERLAP = 8
+_PAIRS_TO_JUDGE_BY = 100
+
+
+def as_signal(origin: object, values: NDArray[Any], window: int | None, channels: int) -> NDArray:
+    """An array as [sample, channel, time], or as [time, channel] if it is one long recording.
+
+    `channels` is 0 if the array itself says how many there are.
+    """
+    if values.ndim <= 1:
+        return values.reshape(-1, 1)
+    if values.ndim == 2:
+        rows, columns = values.shape
+        if columns == channels or (not channels and window and columns < window):
+            return values
+        return values[None] if rows == channels > 1 else values[:, None]
+    if values.ndim > 3 or (not channels and values.shape[1] > values.shape[2]):
+        raise LutnetError(
+            f"{origin}: a signal is an array of [sample, channel, time], and this one has the "
+            f"shape {values.shape}. For [sample, time, channel], give x.transpose(0, 2, 1)."
+        )
+    return values
+
+
+def cut(samples: Samples, shape: tuple[int, ...], options: SignalOptions) -> Samples:
+    """A row for each window, from a table's time steps or from recordings of that `shape`."""
+    is_table = len(shape) == 1
+    if is_table and options.window is None:
+        raise LutnetError(
+            "With --signal, each row of a table is one time step, so --window must say how many "
+            "rows a result is made from."
+        )
+    window = options.window or shape[1]
+    if window > MAX_WINDOW:
+        raise LutnetError(f"A window has at most {MAX_WINDOW:,} samples. Give a shorter --window.")
+    framing = Framing(window=window, hop=options.hop or window, rate=options.rate)
+    if is_table:
+        samples = _channels_alone(samples)
+        steps, firsts = samples.values.T, _changes(samples.groups, len(samples))
+    else:
+        steps = np.hstack(list(samples.values.reshape(-1, *shape)))
+        firsts = np.arange(len(samples)) * shape[1]
+    starts = _starts(firsts, steps.shape[1], framing, is_labelled=samples.targets is not None)
+    check_size("The signal's windows", len(starts) * window, len(steps))
+    values = sliding_window_view(steps, window, axis=1).swapaxes(0, 1)[starts]
+
+    rows = _labelling_rows(samples, starts, window) if is_table else starts // shape[1]
+    windows = replace(samples, values=np.empty((len(samples), 0))).take(rows)
+    groups = windows.groups
+    if not is_table and window < shape[1]:
+        groups = rows.astype(str) if groups is None else groups
+    elif not is_table:
+        starts = _overlapping_starts(values)
+    if groups is None and (is_table or (np.diff(starts) < window).any()):
+        groups = _blocks(windows)
+    return replace(
+        windows,
+        values=values.reshape(len(values), -1),
+        layout=Layout(shape=values.shape[1:]),
+        framing=framing,
+        starts=starts,
+        groups=groups,
+    )
+
+
+def _channels_alone(samples: Samples) -> Samples:
+    """Texts, and a time that starts again and again, are no channels. They mark the recordings."""
+    marks = {
+        column: np.nan_to_num(samples.values[:, column], nan=-1) for column in samples.categories
+    }
+    for column, name in enumerate(samples.names):
+        restarts = np.append(False, np.diff(samples.values[:, column]) < 0)
+        if column not in marks and 0 < restarts.sum() < len(samples) / _LEAST_OVERLAP:
+            with suppress(LutnetError):
+                if number_identifier(name, samples.values[: restarts.argmax(), column]):
+                    marks[column] = np.cumsum(restarts)
+    if not marks:
+        return samples
+    names = listed([samples.names[column] for column in marks])
+    kept = [column for column in range(len(samples.names)) if column not in marks]
+    recordings = np.unique(list(marks.values()), axis=1, return_inverse=True)[1].ravel()
+    if not kept or _LEAST_OVERLAP * len(_changes(recordings, len(samples))) > len(samples):
+        raise LutnetError(
+            f"A signal's channels are numbers, and {names} is not. Give it to --ignore."
+        )
+    log.info("%s is no channel, and is taken to tell the recordings apart.", names)
+    return replace(
+        samples,
+        names=tuple(samples.names[column] for column in kept),
+        values=samples.values[:, kept],
+        categories={},
+        groups=recordings.astype(str) if samples.groups is None else samples.groups,
+    )
+
+
+def _changes(values: NDArray[Any] | None, count: int) -> NDArray[np.intp]:
+    """The first row of each run of equal `values`."""
+    changed = np.zeros(count - 1, bool) if values is None else values[1:] != values[:-1]
+    return np.flatnonzero(np.append(True, changed))
+
+
+def _starts(firsts: NDArray, steps: int, framing: Framing, *, is_labelled: bool) -> NDArray:
+    """Where each window begins, in recordings that begin at `firsts` and lie end to end."""
+    window, hop, ends = framing.window, framing.hop, np.append(firsts[1:], steps)
+    hop *= max(1, window // (hop * _MOST_OVERLAP)) if is_labelled else 1
+    short = int((ends - firsts < window).sum())
+    if short == len(firsts):
+        raise LutnetError(
+            f"A window takes {window:,} samples, and the longest recording has "
+            f"{(ends - firsts).max():,}."
+        )
+    if short:
+        log.warning("%d recordings are shorter than the window, and give no result.", short)
+    spans = zip(firsts.tolist(), ends.tolist(), strict=True)
+    return np.concatenate([np.arange(first, end - window + 1, hop) for first, end in spans])
+
+
+def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[np.intp]:
+    """For each window, the row whose label it takes: the last, or that of the class that fills it.
+
+    A class that comes in runs shorter than the window fills it with one whole run.
+    """
+    last, classes = starts + window - 1, samples.targets
+    if classes is None or not isinstance(samples.target, Classes):
+        return last
+    firsts = _changes(classes, len(classes))
+    lengths, most, rows = np.diff(firsts, append=len(classes)), np.zeros(len(starts)), last.copy()
+    usual = {each: np.median(lengths[classes[firsts] == each]) for each in np.unique(classes)}
+    # The commonest class is what lies between events, however short its own runs are.
+    usual[max(usual, key=lambda each: np.count_nonzero(classes == each))] = window
+    for each, length in usual.items():
+        own = np.flatnonzero(classes == each)
+        before, upto = np.searchsorted(own, starts), np.searchsorted(own, last, "right")
+        latest = own[upto - 1]
+        filled = (upto - before) / min(length, window)
+        wins = (filled > most) | ((filled == most) & (filled > 0) & (latest > rows))
+        most[wins], rows[wins] = filled[wins], latest[wins]
+    return rows
+
+
+def _overlapping_starts(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Where ready-made windows began, if each was cut from the end of the one before it."""
+    count, _, window = values.shape
+    hops = []
+    for row in np.linspace(0, count - 2, min(count - 1, _PAIRS_TO_JUDGE_BY)).astype(int):
+        head = values[row + 1, :, :_LEAST_OVERLAP]
+        if np.ptp(head, axis=1).any():
+            places = sliding_window_view(values[row], head.shape[1], axis=1)
+            hops += (1 + np.flatnonzero((places == head[:, None]).all(axis=(0, 2))[1:])).tolist()
+    steps = np.full(count, window)
+    if hops and (hop := np.bincount(hops).argmax()):
+        follows = (values[:-1, :, hop:] == values[1:, :, :-hop]).all(axis=(1, 2))
+        steps[1:][follows & np.ptp(values[1:, :, :-hop], axis=2).any(axis=1)] = hop
+    return np.cumsum(steps)
+
+
+def _blocks(windows: Samples) -> NDArray[np.str_]:
+    """Stretches of one long recording, which serve as groups: runs of a class, or parts of one."""
+    classes = np.zeros(len(windows), int)
+    if isinstance(windows.target, Classes) and windows.targets is not None:
+        classes = np.unique(windows.targets, return_inverse=True)[1]
+    firsts, totals = _changes(classes, len(classes)), np.bincount(classes)
+    blocks = np.empty(len(classes), int)
+    for first, end in zip(firsts, [*firsts[1:], len(classes)], strict=True):
+        share = (end - first) / totals[classes[first]]
+        parts = round(share * _BLOCKS) if share > 3 / _BLOCKS else 1
+        blocks[first:end] = first + np.arange(end - first) * min(parts, end - first) // (
+            end - first
+        )
+    return blocks.astype(str)

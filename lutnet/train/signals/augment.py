@@ -1,0 +1,135 @@
+"""Varied copies of windows: shifted, stretched, louder or softer, and with noise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.signal import resample_poly
+
+from lutnet.netlist.nodes import ValueRange
+
+_RATES = 7
+"""The speeds that a stretch chooses among."""
+_STEPS = 100
+_LOST = 0.05
+"""The share of a clip's energy that may lie outside a window of its class."""
+_PARTLY = 0.6
+"""With no more than this share of the energy inside, a window holds nothing."""
+
+
+class Variation(NamedTuple):
+    """The greatest change of each kind, as in `Augment`."""
+
+    shift: float = 0
+    stretch: float = 0
+    gain: float = 0
+    noise: float = 0
+
+
+def varied(
+    words: NDArray[Any],
+    variation: Variation,
+    inputs: tuple[ValueRange, ...],
+    generator: np.random.Generator,
+    *,
+    padding: Any = "reflect",
+) -> NDArray[Any]:
+    """One copy of each window of `words` [window, channel, time]. `padding` is NumPy's mode."""
+    count, channels, window = words.shape
+    low, high = np.array(inputs).T[:, :, None]
+    # An unsigned converter rests in the middle of its range, and gain must not move that.
+    rest = np.where(low < 0, 0, words.mean(axis=(0, 2))[:, None].round())
+    values = (words - rest).astype(np.float32 if words.itemsize <= 2 else np.float64)
+    shifts = (generator.uniform(-1, 1, count) * variation.shift * window).round().astype(int)
+    speeds = np.linspace(-1, 1, _RATES)[generator.integers(_RATES, size=count)] * variation.stretch
+    lengths = (_STEPS * (1 + speeds)).round().astype(int)
+    for length in np.unique(lengths).tolist() if variation.shift or variation.stretch else ():
+        rows = np.flatnonzero(lengths == length)
+        part = values[rows]
+        if length != _STEPS:
+            level = part.mean(axis=2, keepdims=True)
+            part = level + resample_poly(part - level, length, _STEPS, axis=2, padtype="edge")
+        values[rows] = cropped(part, (part.shape[2] - window) // 2 + shifts[rows], window, padding)
+    if variation.noise:
+        strength = variation.noise * generator.random((count, 1, 1)) * values.std(2, keepdims=True)
+        values += strength.astype(np.float32) * generator.standard_normal(values.shape, np.float32)
+    shared, own = (
+        generator.uniform(-1, 1, (count, 1, 1)),
+        generator.uniform(-1, 1, (count, channels, 1)),
+    )
+    values *= ((1 + variation.gain) ** ((shared + own) / 2 if channels > 1 else shared)).astype(
+        "f4"
+    )
+    return (np.rint(values, out=values) + rest).clip(low, high).astype(words.dtype)
+
+
+def cropped(values: NDArray[Any], starts: NDArray[Any], window: int, padding: Any) -> NDArray[Any]:
+    """From each of `values`, the window at its own start, which may lie beyond either end."""
+    before, after = max(0, -starts.min()), max(0, starts.max() + window - values.shape[2])
+    padded = np.pad(values, ((0, 0), (0, 0), (before, after)), padding)
+    views = np.lib.stride_tricks.sliding_window_view(padded, window, axis=2)
+    return views[np.arange(len(values)), :, starts + before]
+
+
+def as_heard_live(
+    words: NDArray[Any], classes: NDArray[Any], nothing: int, generator: np.random.Generator
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Clips as a stream brings them: anywhere in the window, half out of it, or not there at all.
+
+    A window keeps its class while nearly all of the sound is in it, and else has class `nothing`.
+    """
+    count, _, window = words.shape
+    powers = np.square(words - words.mean(axis=2, keepdims=True), dtype=np.float32).sum(axis=1)
+    energy = np.cumsum(powers, axis=1)
+
+    def reaching(share: float) -> NDArray[Any]:
+        return (energy < share * energy[:, -1:]).sum(axis=1)
+
+    # Between two results the sound moves on by a hop, so there must be that much room.
+    room = window // 12
+    earliest = np.clip(reaching(1 - _LOST) - window, -window // 4, -room)
+    latest = np.clip(reaching(_LOST), room, window // 4)
+    starts = generator.integers(earliest, latest + 1)
+    chance = generator.random(count)
+    is_coming, is_going, is_silent = chance < 0.08, chance > 0.92, abs(chance - 0.5) < 0.02
+    coming = np.minimum(reaching(_PARTLY) - window, earliest - room)
+    starts[is_coming] = generator.integers(-window, coming + 1)[is_coming]
+    going = np.maximum(reaching(1 - _PARTLY), latest + room)
+    starts[is_going] = generator.integers(going, window + 1)[is_going]
+    starts[is_silent] = window
+    moved = cropped(words, starts, window, "constant").astype(np.float32)
+    # The background is anything from digital silence to a hiss well below the faintest clips.
+    sounds = np.sqrt(energy[classes != nothing, -1] / powers.shape[1])
+    hiss = np.quantile(sounds, 0.05) * 0.3 * generator.random((count, 1, 1), np.float32) ** 3
+    moved += hiss * generator.standard_normal(moved.shape, np.float32)
+    heard = np.rint(moved).clip(words.min(), words.max()).astype(words.dtype)
+    return heard, np.where(is_coming | is_going | is_silent, nothing, classes)
+
+
+def corrupted(
+    words: NDArray[Any], inputs: tuple[ValueRange, ...], generator: np.random.Generator
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Normal windows, of which most have been spoilt in some way, and the number of that way.
+
+    Features that tell these apart also tell when a signal changes its level, pitch or shape.
+    """
+    ways = generator.integers(7, size=len(words))
+    level = words.mean(axis=2, keepdims=True)
+    swings = words - level
+    spread = swings.std(axis=(0, 2))[:, None]
+    sizes = generator.uniform(0.1, 0.8, (*words.shape[:2], 1))
+    spikes = generator.random(words.shape) < 4 / words.shape[2]
+    changes = (
+        lambda: swings,
+        lambda: swings * (1 + sizes),
+        lambda: swings / (1 + sizes),
+        lambda: swings + sizes * spread * generator.standard_normal(words.shape),
+        lambda: swings + sizes * spread * 8 * spikes * generator.choice((-1, 1), words.shape),
+        lambda: varied(words, Variation(stretch=0.3), inputs, generator) - level,
+        lambda: swings + sizes * spread * generator.choice((-1, 1), sizes.shape),
+    )
+    low, high = np.array(inputs).T[:, :, None]
+    spoilt = np.empty_like(words)
+    for way, change in enumerate(changes):
+        spoilt[ways == way] = np.rint(level + change()).clip(low, high)[ways == way]
+    return spoilt, ways

@@ -1,0 +1,115 @@
+"""What short searches settle before the long one: the frames, and how far windows are varied."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from lutnet.errors import LutnetError
+from lutnet.train.settings import Augment, Settings
+from lutnet.train.signals.augment import Variation, varied
+from lutnet.train.signals.copies import WindowSet
+from lutnet.train.signals.features import Feature, FeatureCosts, Frames, frames_for
+from lutnet.train.signals.probe import Labels
+from lutnet.train.signals.proposals import Proposals
+from lutnet.train.signals.search import FeatureSearch
+from lutnet.train.signals.windows import Windows
+
+log = logging.getLogger(__name__)
+
+_TRIALS = 1500
+"""The features that are tried for each one that is chosen, at effort 1."""
+_LEAST_TRIALS = 90
+_SHORT_SEARCH = 0.2
+_SEARCH_WINDOWS = 12_000
+_SEARCH_VALUES = 30_000_000
+_CLEAR_GAIN = 0.85
+"""More frames make a larger network, so they must cut the loss to this share."""
+_CLEAR_HARM = 1.15
+_NO_LOSS = 0.005
+_NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
+
+
+def prepare_search(
+    seen: WindowSet, settings: Settings, luts: float
+) -> tuple[FeatureSearch, Variation]:
+    """The search for a front end of about `luts`, and the variation of the windows that it uses."""
+    framing, generator = seen.samples.framing, np.random.default_rng(settings.seed)
+    assert framing
+    most = min(_SEARCH_WINDOWS, _SEARCH_VALUES // framing.window) * min(1, settings.effort) ** 0.5
+    rows = max(300, int(most))
+    variation = _asked_variation(seen, settings)
+
+    def searches(windows: WindowSet, options: Sequence[Frames], work: float) -> list[FeatureSearch]:
+        words, labels = windows.for_search(balance=bool(settings.balance), generator=generator)
+        proposals = Proposals(words, settings.seed, is_registered=settings.most_levels is not None)
+        shared, trials = (
+            Windows(words),
+            max(_LEAST_TRIALS, int(work * settings.effort**0.5 * _TRIALS)),
+        )
+        costs = (FeatureCosts(settings.family, seen.ranges, each, framing.hop) for each in options)
+        return [FeatureSearch(shared, labels, each, proposals, trials) for each in costs]
+
+    # A live sound is never aligned, so its frames are judged on windows that are not.
+    is_live = seen.nothing is not None
+    some = seen.copies(rows // 2, variation if is_live else Variation(), generator)
+    best, least = None, np.inf
+    for search in searches(some, frames_for(framing.window, framing.hop), _SHORT_SEARCH):
+        features = search.grow([], luts)
+        loss = search.probe(features).losses.mean() + _NO_LOSS
+        log.debug("%s: %d features, with a loss of %.4f.", search.frames, len(features), loss)
+        if features and loss < _CLEAR_GAIN * least:
+            best, least = (search, features), loss
+    if best is None:
+        raise LutnetError(
+            f"{settings.luts} LUTs are too few for this signal: not even one counter fits beside "
+            "the network. Give more, or a --hop that is as long as the --window."
+        )
+    if any(variation):
+        variation = _harmless(variation, settings, some, *best, generator)
+    log.debug("%s", variation)
+    (search,) = searches(seen.copies(rows, variation, generator), [best[0].frames], 1)
+    return search, variation
+
+
+def _asked_variation(seen: WindowSet, settings: Settings) -> Variation:
+    augment, framing = settings.augment, seen.samples.framing
+    # What is normal must not be widened, or anomalies would pass for it.
+    if not augment or seen.samples.all_normal:
+        return Variation()
+    gain = _SOUND_GAIN if framing and framing.rate else _GAIN
+    return Variation(
+        augment.shift,
+        augment.stretch,
+        gain if augment.gain is None else augment.gain,
+        _NOISE if augment.noise is None else augment.noise,
+    )
+
+
+def _harmless(
+    variation: Variation,
+    settings: Settings,
+    some: WindowSet,
+    search: FeatureSearch,
+    features: list[Feature],
+    generator: np.random.Generator,
+) -> Variation:
+    """`variation`, with less or none of each change that makes the plain windows harder to tell.
+
+    The label may be the very thing that a change blurs, as when it is the signal's strength.
+    """
+    plain = search.probe(features).losses.mean() + _NO_LOSS
+    labels: Labels = search.labels.take(np.tile(np.arange(len(some)), 2))
+
+    def is_harmless(change: Variation) -> bool:
+        copies = Windows(varied(some.words, change, some.ranges, generator))
+        pairs = ([search.columns(each), search.measure(copies, each)] for each in features)
+        losses = search.fitted(np.block(list(pairs)), labels).losses[: len(some)]
+        return bool(losses.mean() + _NO_LOSS <= _CLEAR_HARM * plain)
+
+    kept = {}
+    for name, size in variation._asdict().items():
+        if getattr(settings.augment, name) == getattr(Augment(), name):
+            sizes = (each for each in (size, size / 3) if is_harmless(Variation(**{name: each})))
+            kept[name] = next(sizes, 0)
+    return variation._replace(**kept)

@@ -1,0 +1,171 @@
+"""From windows of a signal to a Network within the budget: a front end, and a network behind it."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lutnet.data.samples import Samples
+from lutnet.data.split import split
+from lutnet.errors import LutnetError
+from lutnet.netlist.design import MappedDesign
+from lutnet.progress import progress
+from lutnet.train.settings import Augment, Settings
+from lutnet.train.signals.choices import prepare_search
+from lutnet.train.signals.copies import WindowSet
+from lutnet.train.signals.features import COLUMN_LUTS, Feature
+from lutnet.train.signals.front_end import FrontEnd
+from lutnet.train.signals.windows import Windows
+from lutnet.train.trained import Trained
+from lutnet.train.trainer.formats import with_formats
+from lutnet.train.trainer.learn import learn, limited_threads
+from lutnet.train.trainer.shapes import BudgetError, DepthError, classes_of, luts_for
+
+log = logging.getLogger(__name__)
+
+_SHARES = (0.35, 0.5, 0.65)
+"""Those of the budget that the front end is tried with."""
+_TRIAL_EFFORT = 0.1
+_LEAST_EFFORT_FOR_TRIALS = 0.3
+_TABLE_ROWS = 40_000
+_TABLE_VALUES = 160_000_000
+_VALIDATION_ROWS = 3_000
+_ATTEMPTS = 5
+_TIMER_LUTS = 20
+
+
+class _Result(NamedTuple):
+    trained: Trained
+    design: MappedDesign
+    overhead: int
+    """The LUTs that the front end took beyond its estimate."""
+
+
+def learn_signal(
+    samples: Samples, settings: Settings, *, checkpoints: Path | None = None
+) -> Trained:
+    """Train on the windows of `samples`, less a validation part."""
+    if settings.model.has_windows:
+        raise LutnetError("With --signal the filters are learned, so no layer takes a `kernel`.")
+    classes = classes_of(samples.target)
+    settings.check_training(classes)
+    luts = luts_for(classes, settings)
+    if settings.luts is None:
+        # The usual budget is for the network alone.
+        settings = settings.model_copy(
+            update={"luts": 2 * (luts or luts_for(classes, Settings()) or 0)}
+        )
+    words = with_formats(samples.steps, settings.inputs, None).words
+    seen, held = split(replace(samples, words=words), settings.training.validation, settings.seed)
+    with limited_threads(settings.training.threads), progress("Learning the front end"):
+        trainer = _SignalTrainer(seen, held, settings, checkpoints)
+        result = trainer.train()
+    return result.trained.model_copy(update={"luts": settings.luts})
+
+
+class _SignalTrainer:
+    def __init__(
+        self, seen: Samples, held: Samples, settings: Settings, checkpoints: Path | None
+    ) -> None:
+        assert settings.luts is not None and seen.framing
+        self.settings, self.luts, self.checkpoints = settings, settings.luts, checkpoints
+        self.framing = seen.framing
+        whole, generator = WindowSet.of(seen), np.random.default_rng(settings.seed)
+        self.search, variation = prepare_search(whole, settings, _SHARES[1] * self.luts)
+        rows = (
+            min(_TABLE_ROWS, _TABLE_VALUES // whole.words[0].size) * min(1, settings.effort) ** 0.5
+        )
+        self.seen = whole.copies(max(len(whole), int(rows)), variation, generator)
+        self.windows = Windows(self.seen.words)
+        self.held = WindowSet.of(held)
+        # Varied copies tell two trials apart where the few plain windows would not.
+        self.judged = self.held.copies(max(len(held), _VALIDATION_ROWS), variation, generator)
+
+    def train(self) -> _Result:
+        """Find the front end's share of the budget by short trials, and then train in earnest."""
+        search, effort = self.search, self.settings.effort
+        has_trials = effort >= _LEAST_EFFORT_FOR_TRIALS and not self.seen.samples.all_normal
+        shares = _SHARES if has_trials else _SHARES[1:2]
+        fronts: dict[tuple[Feature, ...], float] = {}
+        features: list[Feature] = []
+        for share in shares:
+            if features := search.grow(features, share * self.luts):
+                fronts.setdefault(tuple(features), share)
+        if not fronts:
+            raise LutnetError("No feature of the signal that fits the budget tells anything.")
+        best, overhead = next(iter(fronts)), _TIMER_LUTS
+        if has_trials:
+            trials = {}
+            for front in fronts:
+                try:
+                    trials[front] = self._fit(front, _TRIAL_EFFORT * effort, overhead, trial=True)
+                except BudgetError:
+                    if not trials:
+                        raise
+            best = max(trials, key=lambda front: trials[front].trained.validation)
+            overhead = trials[best].overhead
+            best = tuple(search.revise(best, fronts[best] * self.luts))
+        return self._fit(best, effort, overhead)
+
+    def _fit(
+        self, features: tuple[Feature, ...], effort: float, overhead: int, *, trial: bool = False
+    ) -> _Result:
+        """Train the network with what `features` leave, and again if the whole is over a limit."""
+        settings, search = self.settings, self.search
+        front = FrontEnd(features, search.frames, self.seen.inputs, search.windows)
+        estimate = round(
+            search.luts(features) - COLUMN_LUTS * len(features) * search.frames.columns
+        )
+        table = _table(front, self.seen.samples, self.windows)
+        judged = self.judged if trial else self.held
+        held = _table(front, judged.samples, Windows(judged.words))
+        augment = settings.augment and Augment()
+        changes = {
+            "effort": effort,
+            "augment": augment,
+            "depth": settings.most_levels,
+            "latency": None,
+            "clock": None,
+        }
+        for attempt in range(_ATTEMPTS):
+            changes["luts"] = max(0, self.luts - estimate - overhead)
+            own = settings.model_copy(update=changes)
+            try:
+                trained = learn(table, own, checkpoints=self.checkpoints, validation_samples=held)
+            except BudgetError as error:
+                raise BudgetError(self.luts, error.smallest + estimate + overhead) from None
+            network = front.before(trained.network, self.framing)
+            design = MappedDesign(network, settings)
+            over = max(design.footprint - self.luts, (design.flip_flops - 2 * self.luts + 1) // 2)
+            alone = MappedDesign(trained.network, own).footprint
+            measured = design.footprint - alone - estimate
+            log.debug(
+                "%d features in %d LUTs, and a network in %d: %.4f.",
+                len(features),
+                design.footprint - alone,
+                alone,
+                trained.validation,
+            )
+            result = _Result(trained.model_copy(update={"network": network}), design, measured)
+            if trial or (over <= 0 and not design.excess_levels):
+                return result
+            if over > 0:
+                overhead = max(overhead + over, measured) + 4**attempt
+            if design.excess_levels:
+                if not own.depth:
+                    break
+                changes["depth"] = max(0, own.depth - design.excess_levels)
+            log.info("With its front end the design is over a limit, so a smaller one is trained.")
+        if settings.depth is not None and design.depth > settings.depth:
+            raise DepthError(settings.depth, design.depth)
+        return result
+
+
+def _table(front: FrontEnd, samples: Samples, windows: Windows) -> Samples:
+    """What the front end makes of `windows`, with the labels of `samples`."""
+    words = front.words
+    names = tuple(word.name for word in words.values())
+    plain = dict.fromkeys(("framing", "starts", "layout"))
+    return replace(samples, names=names, values=front.table(windows), words=words, **plain)

@@ -79,8 +79,8 @@ def _held_groups(
     if not harm:
         raise LutnetError(
             f"No group of the {len(members)} can be held out without taking a whole class from "
-            "training. The test part and validation each take some, so there must be more values "
-            "of --group, or more recordings."
+            "training. The data needs more groups (values of --group, or recordings): the test "
+            "part and validation each take some."
         )
     held[min(harm, key=harm.__getitem__)] = True
     return held[groups]

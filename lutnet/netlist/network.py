@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from lutnet.data.layout import Layout
+from lutnet.data.layout import Framing, Layout
 from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Classes, Target
 from lutnet.errors import LutnetError
@@ -20,21 +20,6 @@ from lutnet.record import Record
 
 Scores = bool | Literal["only"]
 """Whether class scores have ports: not at all, beside the class, or in its place."""
-
-MAX_WINDOW = 1 << 20
-
-
-class Framing(Record):
-    """When a model of a signal gives its results.
-
-    Result `k` is worked out from the `window` samples that start at sample `k * hop`, and from no
-    others. So the first comes when a whole window is in, and then there is one every `hop` samples.
-    """
-
-    window: int = Field(ge=1, le=MAX_WINDOW)
-    hop: int = Field(ge=1, le=MAX_WINDOW)
-    rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    """The samples in a second, if the recordings stated that."""
 
 
 class Bus(NamedTuple):

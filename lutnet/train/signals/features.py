@@ -4,7 +4,7 @@ A feature is the count of an event, or the sum of a channel, over each frame of 
 is a table of a few taps. A tap is a filter compared with a threshold, some samples ago.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
@@ -120,7 +120,9 @@ def frames_for(window: int, hop: int) -> list[Frames]:
         options.append(
             divided(hop, is_pooled=True) if is_few else Frames(window, window // 8, window)
         )
-    strides = [each for each in range(2, window // 2 + 1) if not (hop % each and each % hop)]
+    strides: Sequence[int] = range(2, window // 2 + 1)
+    if hop < window:
+        strides = [each for each in strides if hop % each == 0 or each % hop == 0]
     for count in _FRAME_COUNTS:
         near = [each for each in strides if 0.7 <= window // each / count <= 1.4]
         if near:

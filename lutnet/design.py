@@ -12,6 +12,7 @@ from lutnet.hdl.shells.socket import VerilogCore
 from lutnet.hdl.unread import read_bits
 from lutnet.hdl.verilog import Emitted, emit_design
 from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.mapping.pipeline import FLIP_FLOPS_A_LUT
 from lutnet.progress import progress
 from lutnet.synthesis.area import Synthesis, count
 from lutnet.synthesis.cells import CellNetlist
@@ -109,9 +110,11 @@ class Design(MappedDesign):
         """Raise CheckError if synthesis counts more than a limit of the options allows."""
         counted, options = self.synthesis, self.options
         area = self.area
+        flip_flops = FLIP_FLOPS_A_LUT * (options.luts or 0) * bool(self.network.framing)
         least = "" if self.is_streamed else f" The least that can be met is {counted.depth}."
         for found, most, what, advice in (
             (area, options.luts, "LUTs" if area == counted.luts else "LUTs of footprint", ""),
+            (counted.ffs, flip_flops or None, "flip-flops", " That is twice --luts."),
             (counted.ram_bits, options.ram, "bits of RAM", ""),
             (counted.depth, options.depth, "logic levels", least),
         ):

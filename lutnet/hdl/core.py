@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import and_
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
+from lutnet.boolean.circuit import ONE, ZERO
 from lutnet.errors import LutnetError
-from lutnet.hdl.names import PORT_NAMES
+from lutnet.hdl.names import PORT_NAMES, STREAM_PORTS
 from lutnet.hdl.unread import read_bits
 from lutnet.netlist.mapping.cells import FIRST_INPUT, Mapped, Shift, levels
 from lutnet.netlist.mapping.mapper import map_network
@@ -36,6 +38,10 @@ class Core(Component):
 
     A Network's delays shift on every clock, and start at rest when the chip is configured.
 
+    A model of a signal has two more ports. It takes `x` in each clock in which `x_valid` is high.
+    `y_valid` is high for one clock, `pipeline + 1` clocks after the last sample of each window, and
+    only then do the outputs hold a result. The domain's reset starts the first window afresh.
+
     With `enable`, it has two more inputs. Every register waits while `ce` is low. Bit `n` of
     `valid`, which only a Network with delays has, tells that `x` held a sample `n` enabled clocks
     ago: the delays shift for those alone.
@@ -49,6 +55,8 @@ class Core(Component):
     x: Signal
     y: Signal
     score: Signal
+    x_valid: Signal
+    y_valid: Signal
     ce: Signal
     valid: Signal
 
@@ -72,21 +80,25 @@ class Core(Component):
         self.design = mapped or map_network(
             network, family, goal, pipeline=pipeline, scores=scores, triplicated=triplicated
         )
-        self._network, self.latency = network, pipeline
+        self._network, self.framing = network, network.framing
+        self.latency = pipeline + bool(self.framing)
         self.history = network.history
         """How many earlier samples a result can depend on."""
         self.clocked = bool(pipeline or self.design.flip_flops)
         self.enables = {"ce": In(1)} if enable and self.clocked else {}
-        if self.enables and self.history:
+        if self.enables and self.history and not self.framing:
             self.enables["valid"] = In(pipeline + 1)
         names = (layer.name for layer in network.layers)
-        taken = PORT_NAMES.union(self.design.ports, self.enables)
+        taken = (STREAM_PORTS if self.framing else PORT_NAMES).union(
+            self.design.ports, self.enables
+        )
         self.instances = [f"{name}_Layer" if name in taken else name for name in names] or ["Delay"]
         """The name of each layer's submodule. Capitals keep other names apart from the layers'."""
         self.kept = _kept_modules(self.design)
         """For each cell, the submodule of its layer that holds it, or "" for none."""
         outputs = {name: Out(len(nets)) for name, nets in self.design.ports.items()}
-        super().__init__({"x": In(width), **outputs, **self.enables})
+        inputs = {"x": In(width)} | ({"x_valid": In(1)} if self.framing else {})
+        super().__init__({**inputs, **outputs, **self.enables})
 
     @property
     def read(self) -> list[int] | None:
@@ -106,6 +118,9 @@ class Core(Component):
                 return HIGH if net else LOW
             if net < FIRST_INPUT + design.input_width:
                 return self.x[net - FIRST_INPUT]
+            if net in design.controls:
+                is_reset = design.controls.index(net)
+                return ResetSignal(allow_reset_less=True) if is_reset else self.x_valid
             return Signal(
                 name=wire_name(net),
                 reset_less=True,
@@ -114,8 +129,8 @@ class Core(Component):
             )
 
         groups: dict[tuple[int, str], list[Table | Adder]] = defaultdict(list)
-        for cell, kept in zip(design.cells, self.kept, strict=True):
-            if not isinstance(cell, Shift):
+        for cell, kept in zip(design.flat, self.kept, strict=True):
+            if isinstance(cell, Table | Adder):
                 groups[cell.layer, kept].append(cell)
 
         layers: dict[int, Module] = defaultdict(Module)
@@ -125,12 +140,22 @@ class Core(Component):
                 builder.table(cell) if isinstance(cell, Table) else builder.adder(cell)
             if kept:
                 layers[layer].submodules[kept] = builder.m
-        shifts = {cell.outputs[0] for cell in design.cells if isinstance(cell, Shift)}
-        for layer, source, output in design.flip_flops:
-            value = wire(source)
-            if self.enables:
-                value = Mux(self._enable(output, output in shifts), value, wire(output))
-            layers[layer].d.sync += wire(output).eq(value)
+        stages = [Shift(layer, source, (output,)) for layer, source, output in design.registers]
+        for index, shift in enumerate(design.shifts + stages, -len(design.shifts)):
+            (net,), enables = shift.outputs, [self.ce] if self.enables else []
+            clear = reduce(and_, enables, wire(shift.clear)) if shift.clear != ZERO else None
+            if "valid" in self.enables and index < 0:
+                enables.append(self.valid[design.delays.get(net, 0)])
+            enables += [wire(shift.enable)] if shift.enable != ONE else []
+            if shift.inner:
+                builder = style(layers[shift.layer], wire)
+                builder.shift(shift.source, reduce(and_, enables), len(shift.inner) + 1, net)
+                continue
+            value = wire(shift.source)
+            value = Mux(reduce(and_, enables), value, wire(net)) if enables else value
+            layers[shift.layer].d.sync += wire(net).eq(
+                value if clear is None else Mux(clear, LOW, value)
+            )
 
         m = Module()
         for layer in sorted(layers):
@@ -139,14 +164,11 @@ class Core(Component):
             m.d.comb += getattr(self, name).eq(Cat(map(wire, nets)))
         return m
 
-    def _enable(self, net: int, is_delay: bool) -> Value:
-        return self.ce & self.valid[self.design.delays.get(net, 0)] if is_delay else self.ce
-
 
 def _kept_modules(design: Mapped) -> list[str]:
     """Synthesis keeps these apart, and so can neither restructure levels nor merge copies."""
     names = []
-    for cell, level in zip(design.cells, levels(design.cells, design.size), strict=True):
+    for cell, level in zip(design.flat, levels(design.flat, design.size), strict=True):
         name = "" if design.family.style.has_primitives else f"Level{level}"
         copy = design.copies.get(max(cell.outputs))
         names.append(f"{name}Copy{copy}" if copy else name)

@@ -27,7 +27,15 @@ def legend(network: Network, frame: Shape | None = None, *, scores: Scores = Fal
     """Comment lines, all ASCII. `frame` is the shape of what a streaming core takes."""
     ports = network.ports(scores=scores)
     lines = ["", *_inputs(network.inputs, frame), ""]
-    if network.history:
+    if framing := network.framing:
+        lines += [
+            "x is one sample of each channel, and is taken where x_valid is high and rst is low.",
+            f"Result k is of the {framing.window} samples from number {framing.hop} * k since rst, "
+            "and of no others.",
+            "It is there in the one clock in which y_valid is high. None comes before the first.",
+            "",
+        ]
+    elif network.history:
         lines += [
             f"Results read x up to {network.history} clocks back. At first, that is all 0.",
             "",

@@ -14,7 +14,7 @@ from lutnet.hdl.identifiers import identifiers
 from lutnet.hdl.unread import unread_bits
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.folding import Plan
-from lutnet.netlist.network import Bus, Network
+from lutnet.netlist.network import Bus, Framing, Network
 from lutnet.netlist.streams.folded import Folded
 from lutnet.netlist.streams.memories import Style
 from lutnet.netlist.window import Shape
@@ -134,6 +134,8 @@ class PortMap(Record):
     """Rising clock edges from a sample on `x` to its result; in a stream, from its first beat."""
     history: int = 0
     """How many earlier samples a result can depend on."""
+    framing: Framing | None = None
+    """Of the core of a signal. Its latency counts from the last sample of a window."""
     stream: Stream | None = None
     layout: Layout | None = None
     """How the inputs were arranged in the arrays that the model was made for."""
@@ -194,18 +196,20 @@ def port_map(design: MappedDesign) -> PortMap:
     ]
 
     is_clocked = stream or design.options.pipeline or design.mapped.flip_flops
-    controls = [CLOCK, RESET] if stream else [CLOCK] if is_clocked else []
+    controls = [CLOCK, RESET] if stream or network.framing else [CLOCK] if is_clocked else []
     ports = [Port(name=name, direction="input", width=1) for name in controls]
     ports.append(Port(name="x", direction="input", width=starts[-1]))
     ports += [Port(name=port, direction="output", width=bus.width) for port, bus in buses.items()]
-    if stream:
-        ports += [Port(name=name, direction=way, width=1) for name, way in _HANDSHAKES.items()]
+    for handshake, way in _HANDSHAKES.items():
+        if stream or (network.framing and handshake.endswith("_valid")):
+            ports.append(Port(name=handshake, direction=way, width=1))
     return PortMap(
         module=name,
         version=__version__,
         model_sha256=hashlib.sha256(design.model_file).hexdigest(),
-        latency=plan.latency if plan else design.options.pipeline,
+        latency=plan.latency if plan else design.options.pipeline + bool(network.framing),
         history=network.history,
+        framing=network.framing,
         stream=stream,
         layout=network.layout,
         rules=_RULES,
@@ -218,6 +222,8 @@ def port_map(design: MappedDesign) -> PortMap:
 
 def _keeps_bus(network: Network, beats: int) -> bool:
     """Whether the inputs are an image or the like, which the wrapper leaves on port `x`."""
+    if network.framing:
+        return False
     if beats > 1 or (network.layout and len(network.layout.shape) > 1):
         return True
     unnamed = all(re.fullmatch(r"x\d+", word.name) for word in network.inputs)
@@ -251,5 +257,7 @@ def _wrapper(design: MappedDesign, words: Sequence[Slice], bus_width: int) -> Wr
     # where that waits for the enable, and the delays need an enable at each stage.
     stages = 0 if design.plan else design.options.pipeline
     luts = 2 if design.plan else bool(stages) + bool(design.network.history) * (stages + 1)
+    if design.network.framing:  # Each enable and each clear passes a gate, and so does the reset.
+        stages, luts = 0, 1 + 2 * len({shift.inputs[1:] for shift in design.mapped.shifts})
     module = f"{design.options.name}_wrapper"
     return Wrapper(module=module, ports=tuple(ports), flip_flops=stages, luts=luts)

@@ -97,7 +97,7 @@ def emit_design(design: MappedDesign) -> Emitted:
     check_name(name := options.name)
     if plan and design.triplicated:
         raise LutnetError("Only the cells of a fully parallel core can be triplicated.")
-    ports, domain = port_map(design), ClockDomain("sync", reset_less=not plan)
+    ports, domain = port_map(design), ClockDomain("sync", reset_less=not (plan or network.framing))
     signals = {CLOCK: domain.clk, RESET: domain.rst}
     core: Core | StreamCore
     if plan:
@@ -212,7 +212,7 @@ def _probes(network: Network, core: Core) -> tuple[Probe, ...]:
     design = core.design
     homes = {
         net: core.instances[cell.layer] + (f".{kept}" if net in design.copies else "")
-        for cell, kept in zip(design.cells, core.kept, strict=True)
+        for cell, kept in zip(design.flat, core.kept, strict=True)
         if not (isinstance(cell, Table) and cell.is_wire)
         for net in cell.outputs
     }

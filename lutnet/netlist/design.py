@@ -49,6 +49,12 @@ class MappedDesign:
     def plan(self) -> folding.Plan | None:
         """How the core is folded; None if it is fully parallel. Raises if no folding fits."""
         options = self.options
+        if self.network.framing:
+            if (options.folds, options.cycles) != (None, None):
+                raise LutnetError(
+                    "The core of a signal takes a sample a clock: leave out --cycles and --folds."
+                )
+            return None
         unfolded = not self.network.has_maps and (options.folds, options.cycles) == (None, None)
         if unfolded and (options.luts is None or size(self.logic, self._within) <= options.luts):
             return None
@@ -93,9 +99,9 @@ class MappedDesign:
         options, excess = self.options, [0.0]
         if options.depth is not None:
             excess.append(pipelined(logic, self.network, options.pipeline).depth - options.depth)
-        if options.period:
+        if limit := self._period_for(self._parallel_clocks):
             period = Timing(logic, trained_layers(self.network)).period(max(1, options.pipeline))
-            excess.append((period - options.period - _ROUNDING) / logic.family.delays.level)
+            excess.append((period - limit - _ROUNDING) / logic.family.delays.level)
         return max(excess)
 
     @property
@@ -106,7 +112,13 @@ class MappedDesign:
     @cached_property
     def mapped(self) -> Mapped:
         """The cells and registers of the fully parallel core."""
-        return pipelined(self.logic, self.network, self.options.pipeline, self.triplicated)
+        options = self.options
+        return pipelined(self.logic, self.network, options.pipeline, self.triplicated, options.luts)
+
+    @property
+    def flip_flops(self) -> int:
+        """An estimate of those that synthesis will count in a fully parallel core."""
+        return len(self.mapped.flip_flops)
 
     @property
     def luts(self) -> int:
@@ -129,19 +141,20 @@ class MappedDesign:
         if not self.plan:
             return ceil(self._excess(self.logic))
         options = self.options
-        over = self.period - (self._streamed_period(self.plan) or inf)
+        over = self.period - (self._period_for(self.plan.latency) or inf)
         deep = 0 if options.depth is None else self.depth - options.depth
         return ceil(max(0, deep, over / options.family.delays.level))
 
-    def _streamed_period(self, plan: folding.Plan) -> float | None:
+    def _period_for(self, clocks: int) -> float | None:
+        """The limit on the period, if a result takes so many clocks."""
         options = self.options
-        latency = options.latency and options.latency * max(1, options.pipeline) / plan.latency
+        latency = options.latency and options.latency * max(1, options.pipeline) / clocks
         return options.model_copy(update={"latency": latency}).period
 
     @cached_property
     def period(self) -> float:
         """The likely delay of the slowest stage, from register to register, in picoseconds."""
-        return self.period_with(self.options.pipeline if self.plan else self._clocks)
+        return self.period_with(self.options.pipeline or int(not self.plan))
 
     @property
     def latency_ns(self) -> float:
@@ -150,7 +163,12 @@ class MappedDesign:
 
     @property
     def _clocks(self) -> int:
-        return self.plan.latency if self.plan else max(1, self.options.pipeline)
+        return self.plan.latency if self.plan else self._parallel_clocks
+
+    @property
+    def _parallel_clocks(self) -> int:
+        """The moving sums of a signal are one more stage."""
+        return max(1, self.options.pipeline) + bool(self.network.framing)
 
     def require_time(self) -> None:
         """Refuse a design that the delay model puts over its `latency`, or behind its `clock`."""

@@ -31,7 +31,8 @@ class Synthesis(Resources):
     tool: str
     footprint: int
     """The share of a device that it takes, in LUTs. On Xilinx, that is the greater of the LUTs and
-    eight for each carry block. Elsewhere it is `sites`."""
+    eight for each carry block. Elsewhere it is `sites`. For the core of a signal on iCE40, those
+    include each flip-flop that fills a logic cell of its own."""
     sites: int
     """The places for a LUT that it fills, with those by which carries enter and leave chains."""
     carry_blocks: int
@@ -72,6 +73,8 @@ def count(
     whole, layers = resources(list(netlist.cells)), list(enumerate(network.layers))
     facts, blocks = FAMILIES[family], len(netlist.block_starts())
     cells = whole.luts + netlist.ends(facts.chain)
+    if network.framing and facts.has_logic_cells:
+        cells += netlist.lone_flip_flops()
     return Synthesis(
         **dict(whole),
         family=family,

@@ -98,6 +98,13 @@ class CellNetlist:
             total += chain.placed(len(cells), carry_in=enters, carry_out=leaves) - len(cells)
         return total
 
+    def lone_flip_flops(self) -> int:
+        """Those that cannot share the logic cell of a LUT, since they are not its only reader."""
+        luts = {net for net, name in self._drivers.items() if self.costs[name].luts}
+        cells = (self.cells[name] for name, cost in self.costs.items() if cost.ffs)
+        sources = (cell["connections"]["D"][0] for cell in cells)
+        return sum(net not in luts or self._reads[net] > 1 for net in sources)
+
     def carry_exits(self) -> int:
         """The carries that take a further place for a LUT, to leave their blocks without a latch.
 

@@ -75,7 +75,7 @@ _OSCILLATOR_RATES = (48, 24, 12, 6)
 class Ice40(Portable):
     """SB_LUT4 and SB_CARRY. A position's two cells share I1 and I2, and so one logic cell."""
 
-    has_primitives = True
+    has_primitives = clear_needs_enable = True
 
     def lut(self, name: str, function: Function, output: Value) -> None:
         pins = self.pins(NUMBERED_PINS[:4], function.inputs)

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 class Intel(Portable):
     """Plain expressions: Quartus and Yosys have no LUT or adder primitive in common."""
 
+    clear_needs_enable = True
     # Quartus has no `keep_hierarchy`.
     redundant_wire: ClassVar[dict[str, int]] = {"keep": 1}
     redundant_register: ClassVar[dict[str, int]] = {"dont_merge": 1}

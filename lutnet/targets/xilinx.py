@@ -13,7 +13,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from amaranth.hdl import Cat, Const, Instance, Module, Signal, Value
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal, Value
 
 from lutnet.boolean.arithmetic import COPY, NOT, OR
 from lutnet.boolean.circuit import ONE
@@ -57,6 +57,7 @@ class Xilinx(Portable):
     """
 
     has_primitives = True
+    longest_shift = 32
 
     def table(self, table: Table) -> None:
         if len(table.functions) == 1:
@@ -95,6 +96,18 @@ class Xilinx(Portable):
             )
             carry = carries[len(sums[block]) - 1]
         self.m.d.comb += carry_out.eq(carry)
+
+    def shift(self, source: int, enable: Value, length: int, output: int) -> None:
+        self.add(
+            f"S{output}",
+            "SRLC32E",
+            i_CLK=ClockSignal(),
+            i_CE=enable,
+            i_D=self.wire(source),
+            i_A=Const(length - 1, 5),
+            o_Q=self.wire(output),
+            o_Q31=Signal(name=f"S{output}_Q31"),
+        )
 
     def _dual(self, name: str, low: Function, high: Function, o5: Value, o6: Value) -> None:
         """With six inputs, `low` must be what `high` gives when the input it lacks is 0."""

@@ -1,6 +1,8 @@
 """Lowers a Network to a Circuit that has the structure of its hardware."""
 
-from lutnet.boolean.arithmetic import MAJORITY, PARITY
+from itertools import pairwise
+
+from lutnet.boolean.arithmetic import AND, CHOOSE, MAJORITY, NOT, PARITY
 from lutnet.boolean.circuit import ONE, ZERO, Circuit, CircuitBuilder
 from lutnet.boolean.functions import Function
 from lutnet.netlist.mapping.cells import FIRST_INPUT, Shift
@@ -27,14 +29,16 @@ def circuit_of(design) -> Circuit:
     circuit = CircuitBuilder()
     nets = {ZERO: ZERO, ONE: ONE}
     nets |= enumerate(circuit.input("x", design.input_width), FIRST_INPUT)
-    nets |= {
-        net: circuit.register(ZERO, net in design.initial_ones) for *_, net in design.flip_flops
-    }
+    for name, net in zip(("x_valid", "rst"), design.controls, strict=False):
+        [nets[net]] = circuit.input(name, 1)
+    flip_flops = design.shifts + [Shift(0, source, (net,)) for _, source, net in design.registers]
+    for net in (net for shift in flip_flops for net in shift.inner + shift.outputs):
+        nets[net] = circuit.register(ZERO, net in design.initial_ones)
 
     def gate(function: Function) -> int:
         return circuit.gate([nets[net] for net in function.inputs], function.table)
 
-    for cell in design.cells:
+    for cell in design.flat:
         if isinstance(cell, Shift):
             continue
         if isinstance(cell, Table):
@@ -45,7 +49,10 @@ def circuit_of(design) -> Circuit:
             addends = gate(left), gate(right), carry
             nets[output], carry = circuit.gate(addends, PARITY), circuit.gate(addends, MAJORITY)
         nets[cell.outputs[-1]] = carry
-    for register in design.flip_flops:
-        circuit.connect(nets[register.output], nets[register.source])
+    for shift in flip_flops:
+        for source, net in pairwise([shift.source, *shift.inner, *shift.outputs]):
+            taken = circuit.gate((nets[net], nets[source], nets[shift.enable]), CHOOSE)
+            kept = circuit.gate((nets[shift.clear],), NOT)
+            circuit.connect(nets[net], circuit.gate((taken, kept), AND))
     ports = design.ports | {"delays": [shift.outputs[0] for shift in design.shifts]}
     return circuit.finish({name: [nets[n] for n in port] for name, port in ports.items()})

@@ -3,12 +3,13 @@
 Nets 0 and 1 are the constants, the bits of port `x` follow, and every other net has one driver.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from lutnet.boolean.circuit import ONE
+from lutnet.boolean.circuit import ONE, ZERO
 from lutnet.boolean.functions import Function
 from lutnet.netlist.nodes import Sum
 from lutnet.targets.base.cells import UNUSED, Adder, Table
@@ -16,25 +17,71 @@ from lutnet.targets.base.family import BLOCK
 from lutnet.targets.families import Family, Goal
 
 FIRST_INPUT = ONE + 1
+RESULT_VALID = "y_valid"
+"""The port on which the core of a signal tells that a result is there."""
 Nets = tuple[int, ...]
 
 
 class Shift(NamedTuple):
-    """A flip-flop of a delay: it gives what `source` was for the previous sample."""
+    """A flip-flop that keeps state. It takes `source` if `enable` is 1, or 0 if `clear` is."""
 
     layer: int
     source: int
     outputs: Nets
+    enable: int = ONE
+    clear: int = ZERO
+    inner: Nets = ()
+    """If a LUT stands for a run of flip-flops: the nets of those before the last, in order."""
 
     @property
     def inputs(self) -> Nets:
-        return (self.source,)
+        return self.source, self.enable, self.clear
 
     def rewired(self, rename: Callable[[int], int]) -> "Shift":
-        return self._replace(source=rename(self.source))
+        source, enable, clear = map(rename, self.inputs)
+        return self._replace(source=source, enable=enable, clear=clear)
 
     def luts(self, family: Family) -> int:
-        return 0
+        return int(bool(self.inner))
+
+
+class Loop(NamedTuple):
+    """Flip-flops, and the `logic` that feeds them back. A pipeline cannot cut through it."""
+
+    layer: int
+    logic: tuple["Cell", ...]
+    shifts: tuple[Shift, ...]
+
+    @property
+    def outputs(self) -> Nets:
+        return tuple(shift.outputs[0] for shift in self.shifts)
+
+    @property
+    def inputs(self) -> Nets:
+        cells = self.logic + self.shifts
+        own = {net for cell in cells for net in cell.outputs}
+        return tuple(dict.fromkeys(net for cell in cells for net in cell.inputs if net not in own))
+
+    @property
+    def fed_back(self) -> set[int]:
+        """The nets that its flip-flops read."""
+        return {net for shift in self.shifts for net in shift.inputs}
+
+    def rewired(self, rename: Callable[[int], int]) -> "Loop":
+        names = {net: rename(net) for net in self.inputs}
+        logic = tuple(cell.rewired(lambda net: names.get(net, net)) for cell in self.logic)
+        shifts = tuple(cell.rewired(lambda net: names.get(net, net)) for cell in self.shifts)
+        return Loop(self.layer, logic, shifts)
+
+    def luts(self, family: Family) -> int:
+        return sum(cell.luts(family) for cell in self.logic)
+
+    def swept(self, wanted: set[int]) -> "Loop":
+        """Without what the `wanted` nets do not depend on."""
+        kept = self._replace(shifts=tuple(s for s in self.shifts if s.outputs[0] in wanted))
+        kept = kept._replace(logic=tuple(sweep(self.logic, kept.fed_back)))
+        more = set(kept.inputs).intersection(self.outputs)
+        return self.swept(wanted | more) if more else kept
 
 
 class Register(NamedTuple):
@@ -45,7 +92,7 @@ class Register(NamedTuple):
     output: int
 
 
-Cell = Table | Adder | Shift
+Cell = Table | Adder | Shift | Loop
 
 
 class BuiltValue(NamedTuple):
@@ -122,15 +169,24 @@ class Mapped:
     """The redundant copies of each triplicated net."""
     initial_ones: Collection[int] = ()
     """The nets of the flip-flops that start at 1, so that the delays start at rest."""
+    controls: Nets = ()
+    """Of the core of a signal: the nets of `x_valid` and `rst`, which follow those of `x`."""
+
+    @cached_property
+    def flat(self) -> list[Cell]:
+        """The cells, with each loop as its parts."""
+        return flattened(self.cells)
 
     @cached_property
     def luts(self) -> int:
         """What synthesis will count."""
-        return sum(cell.luts(self.family) for cell in self.cells)
+        gated = {s.inputs[1:] for s in self.shifts if s.enable != ONE and s.clear != ZERO}
+        luts = sum(cell.luts(self.family) for cell in self.cells)
+        return luts + len(gated) * self.family.style.clear_needs_enable
 
     @cached_property
     def adders(self) -> list[Adder]:
-        return [cell for cell in self.cells if isinstance(cell, Adder)]
+        return [cell for cell in self.flat if isinstance(cell, Adder)]
 
     @cached_property
     def blocks(self) -> int:
@@ -141,14 +197,24 @@ class Mapped:
     def footprint(self) -> int:
         """The share of a device that it takes, in LUTs."""
         ends = sum(adder.ends(self.family) for adder in self.adders)
-        return self.family.footprint(self.luts + ends, self.blocks)
+        lone = self._lone_flip_flops() if self.controls and self.family.has_logic_cells else 0
+        return self.family.footprint(self.luts + ends + lone, self.blocks)
+
+    def _lone_flip_flops(self) -> int:
+        """Those that cannot share the logic cell of a LUT, since they are not its only reader."""
+        reads = Counter(net for cell in self.flat for net in set(cell.inputs))
+        reads.update(net for nets in self.ports.values() for net in nets)
+        reads.update(register.source for register in self.registers)
+        luts = {net for adder in self.adders for net in adder.outputs[:-1]}
+        luts.update(c.outputs[0] for c in self.flat if isinstance(c, Table) and not c.is_wire)
+        return sum(net not in luts or reads[net] > 1 for _, net, _ in self.flip_flops)
 
     @cached_property
     def depth(self) -> int:
         """The most logic levels between ports and registers, as synthesis will count them."""
         depths = [0] * (self.size + 1)  # The spare entry is for UNUSED.
-        for cell in self.cells:
-            if isinstance(cell, Shift):
+        for cell in self.flat:
+            if isinstance(cell, Shift | Loop):
                 continue
             if isinstance(cell, Adder):
                 reached = _depths_along(cell, self.family, depths)
@@ -163,12 +229,19 @@ class Mapped:
 
     @property
     def shifts(self) -> list[Shift]:
-        return [cell for cell in self.cells if isinstance(cell, Shift)]
+        return [cell for cell in self.flat if isinstance(cell, Shift)]
 
     @property
     def flip_flops(self) -> list[Register]:
-        """Those of the delays and of the pipeline."""
-        return [*(Register(s.layer, s.source, *s.outputs) for s in self.shifts), *self.registers]
+        """Those that keep state, and those of the pipeline."""
+        state = (Register(s.layer, s.source, *s.outputs) for s in self.shifts if not s.inner)
+        return [*state, *self.registers]
+
+
+def flattened(cells: Iterable[Cell]) -> list[Cell]:
+    """With each loop as its logic, and then its flip-flops."""
+    parts = (cell.logic + cell.shifts if isinstance(cell, Loop) else (cell,) for cell in cells)
+    return [cell for part in parts for cell in part]
 
 
 def _depths_along(adder: Adder, family: Family, depths: Sequence[int]) -> list[int]:
@@ -195,7 +268,7 @@ def levels(cells: Iterable[Cell], size: int, *, through_delays: bool = False) ->
     of_cell = []
     for cell in cells:
         level = 1 + max([of_net[net] for net in cell.inputs], default=0)
-        if isinstance(cell, Shift) and not through_delays:
+        if isinstance(cell, Shift | Loop) and not through_delays:
             level = 0
         of_cell.append(level)
         for net in cell.outputs:
@@ -215,6 +288,8 @@ def sweep(cells: Sequence[Cell], wanted: Iterable[int]) -> list[Cell]:
             left, right = cell.left[: top + 1], cell.right[: top + 1]
             outputs = [net if net in live else UNUSED for net in cell.outputs[: len(left) + 1]]
             cell = cell._replace(left=left, right=right, outputs=tuple(outputs))
+        if isinstance(cell, Loop):
+            cell = cell.swept(live)
         live.update(cell.inputs)
         kept.append(cell)
     return kept[::-1]

@@ -11,6 +11,7 @@ from lutnet.netlist.mapping.cells import (
     BuiltCounter,
     Cell,
     Derivations,
+    Loop,
     Shift,
     Strategy,
 )
@@ -37,7 +38,8 @@ class Logic:
         self._levels = [0] * (FIRST_INPUT + input_width)
         self._catalogues: dict[int, Catalogue] = defaultdict(Catalogue)
         self._inverters: dict[Function, int] = {}
-        self._shifts: dict[int, int] = {}
+        self._shifts: dict[tuple[int, int], int] = {}
+        self._fed_back: list[Shift] = []
 
     @property
     def size(self) -> int:
@@ -65,6 +67,27 @@ class Logic:
         previous, self.layer = self.layer, layer
         yield
         self.layer = previous
+
+    @contextmanager
+    def loop(self) -> Iterator[None]:
+        """What is built inside becomes one cell. Only its registers may be read outside."""
+        outer = self.cells, self._catalogues, self._inverters
+        self.cells, self._catalogues, self._inverters = [], defaultdict(Catalogue), {}
+        yield
+        loop, self._fed_back = Loop(self.layer, tuple(self.cells), tuple(self._fed_back)), []
+        self.cells, self._catalogues, self._inverters = outer
+        self.cells.append(loop)
+
+    def register(self) -> Function:
+        """A new net, for a port or for a flip-flop that `connect` will add to a loop."""
+        self._levels.append(0)
+        return literal(self.size - 1)
+
+    def connect(
+        self, bit: Function, source: Function, enable: Function = TRUE, clear: Function = FALSE
+    ) -> None:
+        nets = self.wire(enable), self.wire(clear)
+        self._fed_back.append(Shift(self.layer, self.wire(source), bit.inputs, *nets))
 
     def derived(self, *bits: Function) -> list[Function]:
         """Record that the counters since the last call led to `bits`."""
@@ -133,17 +156,16 @@ class Logic:
         self.blocks += self.family.chain.blocks(len(left))
         return [literal(net) for net in outputs]
 
-    def delayed(self, bit: Function, samples: int) -> Function:
+    def delayed(self, bit: Function, samples: int, enable: Function = TRUE) -> Function:
         """A literal or constant as it was so many samples earlier. Taps share their flip-flops."""
         if not bit.inputs:
             return bit
-        (net,) = bit.inputs
+        (net,), when = bit.inputs, self.wire(enable)
         for _ in range(samples):
-            if net not in self._shifts:
-                self._shifts[net] = self.size
-                self.cells.append(Shift(self.layer, net, (self.size,)))
-                self._levels.append(0)
-            net = self._shifts[net]
+            if (net, when) not in self._shifts:
+                self._shifts[net, when] = self.size
+                self.cells.append(Shift(self.layer, net, self.register().inputs, when))
+            net = self._shifts[net, when]
         return Function((net,), bit.table)
 
     def _position(self, left: Function, right: Function) -> tuple[Function, Function]:

@@ -5,11 +5,19 @@ from functools import partial
 
 from lutnet.errors import LutnetError
 from lutnet.hardware import MAX_PIPELINE
-from lutnet.netlist.mapping.cells import Mapped, Strategy, Unoptimised, sweep
+from lutnet.netlist.mapping.cells import (
+    RESULT_VALID,
+    Cell,
+    Loop,
+    Mapped,
+    Strategy,
+    Unoptimised,
+    sweep,
+)
 from lutnet.netlist.mapping.logic import Logic
 from lutnet.netlist.mapping.merge import merge
 from lutnet.netlist.mapping.pairing import Pairing
-from lutnet.netlist.mapping.pipeline import add_registers, start_at_rest
+from lutnet.netlist.mapping.pipeline import add_registers, start_at_rest, with_shift_luts
 from lutnet.netlist.mapping.strategies import for_goal, smallest
 from lutnet.netlist.mapping.triplicate import triplicate
 from lutnet.netlist.mapping.values import ValueBuilder
@@ -41,18 +49,15 @@ def map_network(
 
 def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strategy) -> Mapped:
     """The combinational design that one strategy gives."""
-    input_width, goal = sum(word.width for word in network.input_ranges), strategy.goal
+    input_width = sum(word.width for word in network.input_ranges)
     logic, buses = Logic(family, strategy, input_width), network.ports(scores=scores)
     builder = ValueBuilder(network, logic, buses.values())
     ports = {name: builder.port(bus) for name, bus in buses.items()}
+    controls: tuple[int, ...] = ()
+    if timer := builder.timer:
+        ports[RESULT_VALID], controls = timer.due.inputs, timer.valid.inputs + timer.reset.inputs
 
-    wanted = {net for nets in ports.values() for net in nets}
-    cells = sweep(logic.cells, wanted)
-    partners = Pairing(cells, logic.size, family, goal).partners
-    cells = sweep(merge(cells, wanted, family, partners), wanted)
-    cells = Pairing(cells, logic.size, family, goal).packed()
-    if logic.costs.exits:
-        cells = [cell.with_exit() if isinstance(cell, Adder) else cell for cell in cells]
+    cells = _optimised(logic, logic.cells, {net for nets in ports.values() for net in nets})
     # An adder that took a table over does not read its net, even if something else still does.
     words = {
         number: word
@@ -60,15 +65,40 @@ def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strateg
         if len(word.bits) > 1 or logic.taken_over.isdisjoint(word.bits[0].inputs)
     }
     unoptimised = Unoptimised(logic.cells, builder.words, ports, logic.derivations, builder.shared)
-    return Mapped(family, input_width, logic.size, cells, ports, words, unoptimised, strategy)
+    parts = cells, ports, words, unoptimised
+    return Mapped(family, input_width, logic.size, *parts, strategy, controls=controls)
+
+
+def _optimised(logic: Logic, built: Sequence[Cell], wanted: set[int]) -> list[Cell]:
+    """The cells that the `wanted` nets need, merged and paired. Each loop is taken on its own."""
+    family, goal = logic.family, logic.goal
+    cells = [
+        cell._replace(logic=tuple(_optimised(logic, cell.logic, cell.fed_back)))
+        if isinstance(cell, Loop)
+        else cell
+        for cell in sweep(built, wanted)
+    ]
+    partners = Pairing(cells, logic.size, family, goal).partners
+    cells = sweep(merge(cells, wanted, family, partners), wanted)
+    cells = Pairing(cells, logic.size, family, goal).packed()
+    if logic.costs.exits:
+        cells = [cell.with_exit() if isinstance(cell, Adder) else cell for cell in cells]
+    return cells
 
 
 def pipelined(
-    design: Mapped, network: Netlist, pipeline: int, triplicated: Sequence[int] = ()
+    design: Mapped,
+    network: Netlist,
+    pipeline: int,
+    triplicated: Sequence[int] = (),
+    luts: int | None = None,
 ) -> Mapped:
-    """The combinational `design` of `network`, with redundant cells and a pipeline added."""
+    """The combinational `design` of `network`, with redundant cells and a pipeline added.
+
+    `luts` is the budget, which also bounds the flip-flops of the core of a signal.
+    """
     design = add_registers(triplicate(design, triplicated), pipeline, trained_layers(network))
-    return start_at_rest(design)
+    return start_at_rest(with_shift_luts(design, luts))
 
 
 def trained_layers(network: Netlist) -> set[int]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from lutnet.boolean.functions import Function
-from lutnet.netlist.mapping.cells import Cell, Shift
+from lutnet.netlist.mapping.cells import Cell
 from lutnet.targets.base.cells import Adder, Table
 from lutnet.targets.families import Family
 
@@ -74,7 +74,7 @@ def _absorb(reader: Cell, net: int, function: Function, family: Family) -> Cell 
         if len({*old.inputs, *function.inputs}) - 1 > max(family.lut_inputs, len(old.inputs)):
             return None
         return reader._replace(functions=(old.substitute(net, function),))
-    if isinstance(reader, Shift):
+    if not isinstance(reader, Adder):
         return None
     if net == reader.carry_in or len(function.inputs) > family.lut_inputs - 1:
         return None

@@ -1,14 +1,19 @@
 """Cuts a mapped design into stages of about equal delay, with registers between them."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
-from lutnet.boolean.circuit import ONE
+from lutnet.boolean.circuit import ONE, ZERO
 from lutnet.boolean.functions import Function
-from lutnet.netlist.mapping.cells import FIRST_INPUT, Mapped, Register, Shift
+from lutnet.netlist.mapping.cells import FIRST_INPUT, RESULT_VALID, Loop, Mapped, Register, Shift
 from lutnet.netlist.mapping.timing import Timing
 from lutnet.targets.base.cells import Adder
+
+FLIP_FLOPS_A_LUT = 2
+"""What a device has, and so what the core of a signal may take for each LUT of its budget."""
 
 
 def add_registers(design: Mapped, stages: int, trained: Collection[int] = ()) -> Mapped:
@@ -37,9 +42,46 @@ def add_registers(design: Mapped, stages: int, trained: Collection[int] = ()) ->
     ports = {
         name: tuple(delayed(net, stages, last) for net in nets)
         for name, nets in design.ports.items()
+        if name != RESULT_VALID
     }
     size = design.size + len(registers)
+    if design.controls:
+        # A reset drops the results that are on their way.
+        (net,), reset = design.ports[RESULT_VALID], design.controls[1]
+        for source, output in pairwise([net, *range(size, size := size + stages)]):
+            cells.append(Shift(last, source, (output,), clear=reset))
+        ports[RESULT_VALID] = (size - 1,)
     return replace(design, size=size, cells=cells, ports=ports, registers=registers, delays=delays)
+
+
+def with_shift_luts(design: Mapped, luts: int | None) -> Mapped:
+    """Make LUTs of the longest runs of a signal's delays, until the flip-flops are few enough.
+
+    Their limit follows from the budget of `luts`, or else from the design's own.
+    """
+    longest = design.family.style.longest_shift
+    excess = len(design.flip_flops) - FLIP_FLOPS_A_LUT * (luts or design.luts)
+    if not (design.controls and longest and excess > 0):
+        return design
+    reads = Counter(net for cell in design.cells for net in cell.inputs)
+    reads.update(register.source for register in design.registers)
+    reads.update(net for nets in design.ports.values() for net in nets)
+    runs: dict[int, Shift] = {}
+    for cell in design.cells:
+        if isinstance(cell, Shift) and cell.clear == ZERO:
+            run = runs.get(cell.source) if reads[cell.source] == 1 else None
+            if run and run.enable == cell.enable and len(run.inner) + 1 < longest:
+                inner = run.inner + runs.pop(cell.source).outputs
+                cell = cell._replace(source=run.source, inner=inner)
+            runs[cell.outputs[0]] = cell
+    chosen: dict[int, Shift] = {}
+    for net, run in sorted(runs.items(), key=lambda item: -len(item[1].inner)):
+        if excess > 0 and run.inner:
+            chosen[net] = run
+            excess -= len(run.inner) + 1 + FLIP_FLOPS_A_LUT * (not luts)
+    gone = {net for run in chosen.values() for net in run.inner}
+    cells = [chosen.get(c.outputs[0], c) for c in design.cells if c.outputs[0] not in gone]
+    return replace(design, cells=cells)
 
 
 def start_at_rest(design: Mapped) -> Mapped:
@@ -47,7 +89,7 @@ def start_at_rest(design: Mapped) -> Mapped:
 
     Then the pipeline feeds nothing else into the delays while it fills.
     """
-    if not design.shifts:
+    if not design.shifts or design.controls:
         return design
     sources: dict[int, int] = {}
     for _, source, output in design.registers:
@@ -68,7 +110,7 @@ def start_at_rest(design: Mapped) -> Mapped:
                 value(bit) << p for bits in (cell.left, cell.right) for p, bit in enumerate(bits)
             )
             word = is_one(cell.carry_in) + sum(addends)
-        else:
+        elif not isinstance(cell, Loop):
             word = sum(value(function) << place for place, function in enumerate(cell.functions))
         ones.update(net for place, net in enumerate(cell.outputs) if word >> place & 1)
     return replace(design, initial_ones={net for *_, net in design.flip_flops if is_one(net)})

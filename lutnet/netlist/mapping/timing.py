@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection
 
-from lutnet.netlist.mapping.cells import Cell, Mapped, Shift
+from lutnet.netlist.mapping.cells import Cell, Loop, Mapped, Shift, flattened
 from lutnet.targets.base.cells import Adder
 
 
@@ -16,6 +16,12 @@ class Timing:
         def delay(cell: Cell) -> int:
             if isinstance(cell, Shift):
                 return 0
+            if isinstance(cell, Loop):
+                times: dict[int, int] = {}
+                for each in cell.logic:
+                    time = delay(each) + max((times.get(net, 0) for net in each.inputs), default=0)
+                    times |= dict.fromkeys(each.outputs, time)
+                return max(times.values(), default=0)
             if isinstance(cell, Adder):
                 return delays.chain + delays.position * len(cell.left)
             return delays.node if cell.layer in trained else delays.table
@@ -23,6 +29,7 @@ class Timing:
         self._register = delays.register
         self._size = design.size
         self._cells = [(cell.inputs, cell.outputs, delay(cell)) for cell in design.cells]
+        self._state = {c.outputs[0] for c in flattened(design.cells) if isinstance(c, Shift)}
         self.shortest = self._register + max((cell[2] for cell in self._cells), default=0)
         """The period of the slowest cell alone."""
 
@@ -46,12 +53,11 @@ class Timing:
         of_cell, longest = [], 0
         for inputs, outputs, delay in self._cells:
             stage, time = max([ready[net] for net in inputs], default=start)
-            if not delay:  # A delay's flip-flop starts a new path, in the stage of its source.
-                time = self._register
-            elif time + delay > period:
+            if time + delay > period:
                 stage, time = stage + 1, self._register
             of_cell.append(stage)
             longest = max(longest, time + delay)
             for net in outputs:
-                ready[net] = stage, time + delay
+                # A flip-flop that keeps state starts a new path, in the stage of its source.
+                ready[net] = stage, self._register if net in self._state else time + delay
         return of_cell, longest

@@ -21,6 +21,8 @@ def triplicate(design: Mapped, chosen: Collection[int]) -> Mapped:
     """
     if not chosen:
         return design
+    if design.controls:
+        raise LutnetError("The core of a signal has feedback, and cannot be triplicated.")
     chosen = set(chosen)
     if not chosen.issubset(range(len(design.cells))):
         raise LutnetError(f"The cells to triplicate are numbered 0 to {len(design.cells) - 1}.")

@@ -10,6 +10,7 @@ from lutnet.boolean.functions import FALSE, TRUE, Function, apply, literal
 from lutnet.netlist.mapping.argmax import argmax
 from lutnet.netlist.mapping.cells import FIRST_INPUT, BuiltValue, Nets
 from lutnet.netlist.mapping.compare import at_least
+from lutnet.netlist.mapping.framing import Timer
 from lutnet.netlist.mapping.logic import Logic
 from lutnet.netlist.mapping.sharing import share_additions
 from lutnet.netlist.mapping.sums import Terms, reaches, total
@@ -21,6 +22,7 @@ from lutnet.netlist.nodes import (
     BitSlice,
     Delay,
     Lut,
+    MovingSum,
     Node,
     Sum,
     Threshold,
@@ -49,6 +51,13 @@ class ValueBuilder:
         # Where only the scores have ports, nothing is built to decide between them.
         decisions = {value for bus in netlist.ports().values() for value in bus.values}
         unread = decisions.difference(self._reads)
+
+        self._summed, self.timer = netlist.summed, None
+        if netlist.framing:
+            kinds = [layer.kind for layer in netlist.layers]
+            logic.layer = kinds.index(MovingSum.kind) if MovingSum.kind in kinds else 0
+            lengths = {n.samples for _, _, n in netlist.numbered() if isinstance(n, MovingSum)}
+            self.timer = Timer(logic, netlist.framing, netlist.frame, lengths)
 
         number = len(self.words)
         for logic.layer, layer in enumerate(netlist.layers):
@@ -144,9 +153,18 @@ class ValueBuilder:
                 return BuiltValue(
                     argmax(logic, [self._above(n, base, width) for n in node.sources])
                 )
-            case Delay():
-                word = self._word(node.sources[0])
-                return word._replace(bits=[logic.delayed(bit, node.samples) for bit in word.bits])
+            case Delay() | MovingSum(samples=1):
+                word, steps, when = self._word(node.sources[0]), node.samples, TRUE
+                if self.timer:
+                    when = self.timer.valid
+                    if node.sources[0] in self._summed:
+                        steps, when = steps // self.timer.frame, self.timer.ended
+                return word._replace(bits=[logic.delayed(bit, steps, when) for bit in word.bits])
+            case MovingSum() if self.timer:
+                source = self._declared[node.sources[0]]
+                addend = self._low_bits(node.sources[0], source.width)
+                bits = self.timer.moving_sum(addend, node.samples, declared.width, source.signed)
+                return _twos_complement(bits, declared)
         raise TypeError(f"no hardware is defined for a {type(node).__name__} node")
 
     def _compare(self, source: int, constants: Sequence[int]) -> dict[int, Function]:

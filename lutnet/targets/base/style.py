@@ -22,6 +22,10 @@ class Portable:
     redundant_wire: ClassVar[dict[str, int]] = {}
     """The attributes of a triplicated net, where `keep_hierarchy` does not keep copies apart."""
     redundant_register: ClassVar[dict[str, int]] = {}
+    clear_needs_enable = False
+    """Whether a flip-flop ignores its clear unless it is enabled, so that a gate must join them."""
+    longest_shift = 0
+    """The most flip-flops that `shift` can put in one LUT."""
 
     def __init__(self, m: Module, wire: Callable[[int], Value]) -> None:
         self.m = m
@@ -44,6 +48,9 @@ class Portable:
         left = Cat(carry, *map(self.expression, adder.left), HIGH)
         right = Cat(~carry, *(self.expression(~addend) for addend in adder.right), LOW)
         self.m.d.comb += Cat(self.outputs(adder)).eq((left - right)[1:])
+
+    def shift(self, source: int, enable: Value, length: int, output: int) -> None:
+        raise NotImplementedError
 
     def expression(self, function: Function) -> Value:
         if not function.inputs:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from amaranth.hdl import Const, Instance, Module, Signal, Value
 
@@ -147,6 +147,15 @@ def _pll_instance(
     )
 
 
+def _widen_luts(module: dict[str, Any]) -> None:
+    """nextpnr has delays for LUT4 alone, and would not time a path through a narrower LUT."""
+    for cell in module["cells"].values():
+        if re.fullmatch("LUT[123]", cell["type"]):
+            entries = 1 << int(cell["type"][3])
+            table = cell["parameters"]["INIT"].zfill(entries)[-entries:]
+            cell["type"], cell["parameters"]["INIT"] = "LUT4", table * (16 // entries)
+
+
 FAMILY = Family(
     name="gowin",
     lut_inputs=4,
@@ -201,6 +210,7 @@ FAMILY = Family(
             pack=lambda board: ["apycula.gowin_pack", f"-d{board.series}", "-obitstream", "routed"],
             suffix="fs",
             logic="LUT4",
+            prepare=_widen_luts,
         ),
     ),
 )

@@ -2,9 +2,12 @@
 //
 // Each line of vectors.hex is one sample, {1'b1, expected outputs, x}, in hexadecimal. A sample goes in on
 // every clock, and its outputs are checked LATENCY clocks later; an x or z bit is a mismatch.
+// For the core of a SIGNAL, a line is one clock: rst and x_valid are the top bits of its x, and y_valid
+// is the top bit of its outputs. The other outputs are checked only where that is high.
 module @NAME@_testbench;
   localparam SAMPLES = @SAMPLES@;
   localparam LATENCY = @LATENCY@;
+  localparam SIGNAL = @SIGNAL@;
   localparam INPUT_BITS = @INPUT_BITS@;
   localparam OUTPUT_BITS = @OUTPUT_BITS@;
 
@@ -28,6 +31,7 @@ module @NAME@_testbench;
       #1;
       if (cycle >= LATENCY) begin
         expected = vectors[cycle-LATENCY][INPUT_BITS+:OUTPUT_BITS];
+        if (SIGNAL && !expected[OUTPUT_BITS-1]) expected = outputs << 1 >> 1;
         if (outputs !== expected) begin
           $display("MISMATCH sample %0d: got %b, expected %b", cycle - LATENCY, outputs, expected);
           mismatches = mismatches + 1;

@@ -14,7 +14,7 @@ from lutnet.boolean.vectors import LANES, WORDS
 from lutnet.data.words import Words
 from lutnet.netlist.evaluate import interleaved
 from lutnet.netlist.network import Network
-from lutnet.netlist.nodes import Node
+from lutnet.netlist.nodes import Delay, Node
 from lutnet.netlist.plain import add_constant, build_in
 from lutnet.synthesis.load import Loader
 from lutnet.verification.taps import Tap
@@ -97,7 +97,7 @@ class Bench:
         self._hardware = Simulator(hardware)
         self._reference = Simulator(builder.finish({"driven": driven, "expected": expected}))
         self._pins = len(pins)
-        self._history = network.history
+        self._history = network.history * any(isinstance(node, Delay) for node in self.nodes)
         self._at_rest = not forced
         """Whether the delays start as the Network's do, and not with what went before."""
         self._input_cycles = _by_cycle([drivers[wire][0].cycle for wire in pins])

@@ -15,7 +15,7 @@ from lutnet.hardware import HardwareOptions
 from lutnet.hdl.ports import PortMap
 from lutnet.hdl.verilog import Emitted, Probe
 from lutnet.netlist import file
-from lutnet.netlist.evaluate import checked_words
+from lutnet.netlist.evaluate import checked_words, windows_of
 from lutnet.netlist.mapping.cells import Strategy
 from lutnet.record import Record
 from lutnet.synthesis.yosys import Sources
@@ -125,7 +125,7 @@ def design_files(design: Design, words: Words | None = None) -> dict[str, bytes]
         directed_words(network, _RANDOM_VECTORS, np.random.default_rng(0)),
     ]
     if words is not None:
-        words = checked_words(network, words)
+        words = windows_of(network, checked_words(network, words))
         vectors.insert(0, words[:_TEST_VECTORS])
         np.savez_compressed(buffer := io.BytesIO(), words=np.ascontiguousarray(words))
         contents[WORDS] = buffer.getvalue()

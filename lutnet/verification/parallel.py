@@ -10,7 +10,7 @@ from lutnet.boolean.circuit import Nets
 from lutnet.data.words import Words
 from lutnet.design import Design
 from lutnet.netlist.network import Network
-from lutnet.netlist.nodes import BIT
+from lutnet.netlist.nodes import BIT, Delay, MovingSum
 from lutnet.synthesis.load import Loader
 from lutnet.verification.bench import Bench
 from lutnet.verification.result import Check, SimulatorName
@@ -40,7 +40,7 @@ class ParallelChecks:
         seen = [probe for probe in self._probes if len(loaded.find(probe.net) or ()) == 1]
         self.unseen_layers = {str(probe.layer) for probe in set(self._probes).difference(seen)}
         yield from self.at_ports(subject, loaded, seen)
-        yield from _check_layers(self._design, loaded, seen, self._rng)
+        yield from check_layers(self._design, loaded, seen, self._rng)
 
     def at_ports(self, subject: str, loaded: Loader, probes: Sequence[Tap] = ()) -> Iterator[Check]:
         bench = whole_bench(self._design, loaded, probes)
@@ -57,7 +57,7 @@ def whole_bench(design: Design, loaded: Loader, probes: Sequence[Tap] = ()) -> B
     return Bench(design.network, loaded, port_taps(ports.inputs, 0), outputs)
 
 
-def _check_layers(
+def check_layers(
     design: Design, loaded: Loader, probes: Sequence[Tap], rng: np.random.Generator
 ) -> Iterator[Check]:
     """Force the bits that each layer reads, to reach entries that earlier layers rarely address."""
@@ -88,7 +88,9 @@ def _layer_bench(
     """An edit may repeat a node's logic in place of reading its wire: then that is not forced."""
     while True:
         cut = {loaded.find(probe.net) for probe in forced}
-        if not (outputs := [probe for probe in own if loaded.find(probe.net) not in cut]):
+        timed = _timed_values(network, {probe.value for probe in forced})
+        outputs = [p for p in own if loaded.find(p.net) not in cut and p.value not in timed]
+        if not outputs:
             return None
         bench = Bench(network, loaded, words, outputs, forced)
         suspects: set[int] = set()
@@ -99,6 +101,15 @@ def _layer_bench(
         if not freed:
             return bench
         forced = [probe for probe in forced if loaded.find(probe.net) not in freed]
+
+
+def _timed_values(network: Network, forced: set[int]) -> set[int]:
+    """In the core of a signal, those that depend on its timer, even with these values `forced`."""
+    timed: set[int] = set()
+    for number, _, node in network.numbered() if network.framing else ():
+        if isinstance(node, Delay | MovingSum) or timed.intersection(node.sources) - forced:
+            timed.add(number)
+    return timed
 
 
 def _check_layer(subject: str, network: Network, bench: Bench, rng: np.random.Generator) -> Check:

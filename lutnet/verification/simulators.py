@@ -5,13 +5,14 @@ import random
 import re
 import shutil
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+from amaranth.hdl import Cat, ClockDomain, Module, Signal
 
 from lutnet.data.words import Words
 from lutnet.design import Design
@@ -25,9 +26,9 @@ from lutnet.synthesis.tools import Job, job, require_program
 from lutnet.targets.families import FAMILIES
 from lutnet.verification.bench import Difference, Outcome
 from lutnet.verification.result import SimulatorName
-from lutnet.verification.samples import compare
-from lutnet.verification.taps import port_taps
-from lutnet.verification.testbench import testbench_files
+from lutnet.verification.samples import compare, renumbered
+from lutnet.verification.taps import Tap, port_taps
+from lutnet.verification.testbench import clock_levels, testbench_files
 
 _PROGRAMS = {"icarus": ("iverilog", "vvp"), "verilator": ("verilator", "make")}
 
@@ -43,7 +44,7 @@ def run_icarus(design: Design, words: Words) -> Outcome:
     with job() as scratch:
         arguments = _stage_testbench(scratch, design, words, library_flag="-l")
         scratch.run(["iverilog", "-g2012", "-o", "run", "-s", _testbench(design), *arguments])
-        return _read_verdict(scratch, design, scratch.run(["vvp", "-n", "run"], check=False))
+        return _read_verdict(scratch, design, words, scratch.run(["vvp", "-n", "run"], check=False))
 
 
 def run_verilator(design: Design, words: Words) -> Outcome:
@@ -53,7 +54,7 @@ def run_verilator(design: Design, words: Words) -> Outcome:
         # Compiling takes far longer than a few thousand samples do, so it is not optimised.
         quickly = ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"]
         scratch.run(["verilator", *build, *quickly, "--top-module", _testbench(design), *arguments])
-        return _read_verdict(scratch, design, scratch.run(["obj_dir/run"], check=False))
+        return _read_verdict(scratch, design, words, scratch.run(["obj_dir/run"], check=False))
 
 
 def stage(scratch: Job, design: Design, *, library_flag: str) -> list[str]:
@@ -81,16 +82,27 @@ def _stage_testbench(scratch: Job, design: Design, words: Words, library_flag: s
     return ["testbench.v", *stage(scratch, design, library_flag=library_flag)]
 
 
-def _read_verdict(scratch: Job, design: Design, printed: str) -> Outcome:
+def _read_verdict(scratch: Job, design: Design, words: Words, printed: str) -> Outcome:
     found = re.findall(r"^MISMATCH sample (\d+): got (\w+), expected ([01]+)$", printed, re.M)
     if not re.search(rf"FAIL: {len(found)} of \d+ samples" if found else r"(?m)^PASS: ", printed):
         raise scratch.failure("The simulator", f"{printed}\nIt stopped before the last sample.")
-    first = _difference(design, int(found[0][0]), *found[0][1:]) if found else None
-    return Outcome(np.array([int(sample) for sample, _, _ in found], np.intp), first)
+    return _outcome(design, words, [(int(sample), *bits) for sample, *bits in found])
+
+
+def _outcome(design: Design, words: Words, found: Sequence[tuple]) -> Outcome:
+    """`found` has the line of vectors of each mismatch, and what `_difference` takes."""
+    first = _difference(design, *found[0]) if found else None
+    outcome = Outcome(np.array([line for line, _, _ in found], np.intp), first)
+    if found and design.ports.framing:
+        return renumbered(outcome, clock_levels(design.network, design.ports, words)[2])
+    return outcome
 
 
 def _difference(design: Design, sample: int, got: str, expected: str) -> Difference:
     """`got` and `expected` are all the output ports in binary, the first port rightmost."""
+    if design.ports.framing and got[0] != expected[0]:
+        level = int(got[0]) if got[0].isdigit() else None
+        return Difference(sample, Tap("y_valid", 0, "y_valid", 0), int(expected[0]), level)
     for tap in port_taps(design.ports.outputs, design.ports.latency):
         found, right = got[-tap.width :], expected[-tap.width :]
         if found != right:
@@ -102,6 +114,8 @@ def _difference(design: Design, sample: int, got: str, expected: str) -> Differe
 
 def run_amaranth(design: Design, words: Words) -> Outcome:
     """Simulate the portable Core of the design's model, which is not the file in `rtl/`."""
+    if design.ports.framing:
+        return _amaranth_signal(design, words)
     outputs = port_taps(design.ports.outputs, design.ports.latency)
     levels = (_amaranth_stream if design.is_streamed else _amaranth_core)(design, words)
     got = np.array([[tap.decode(row[tap.net] >> tap.first) for tap in outputs] for row in levels])
@@ -123,11 +137,38 @@ def _simulate(core: Any, testbench: Any, *, clocked: bool) -> None:
     simulator.run()
 
 
+def _portable_core(design: Design) -> Core:
+    options = design.options.model_dump(include={"goal", "pipeline"})
+    return Core(design.network, family="generic", scores=design.options.score_ports, **options)
+
+
+def _amaranth_signal(design: Design, words: Words) -> Outcome:
+    core, reset, found = _portable_core(design), Signal(), []
+    names = [port.name for port in design.ports.ports if port.direction == "output"]
+    inputs, outputs = Cat(core.x, core.x_valid, reset), Cat(getattr(core, name) for name in names)
+    m = Module()
+    m.domains.sync = domain = ClockDomain()
+    m.submodules.core = core
+    m.d.comb += domain.rst.eq(reset)
+
+    async def testbench(context: Any) -> None:
+        for clock, levels in enumerate(
+            zip(*clock_levels(design.network, design.ports, words)[:2], strict=True)
+        ):
+            x, expected = ("".join(map(str, bits[::-1])) for bits in levels)
+            context.set(inputs, int(x, 2))
+            got = f"{context.get(outputs):0{len(outputs)}b}"
+            if got != expected and "1" in (got[0], expected[0]):
+                found.append((clock, got, expected))
+            await context.tick()
+
+    _simulate(m, testbench, clocked=True)
+    return _outcome(design, words, found)
+
+
 def _amaranth_core(design: Design, words: Words) -> list[dict[str, int]]:
     """The output ports for each sample."""
-    options = design.options.model_dump(include={"goal", "pipeline"})
-    options["scores"] = design.options.score_ports
-    core, ports, results = Core(design.network, family="generic", **options), design.ports, []
+    core, ports, results = _portable_core(design), design.ports, []
 
     async def testbench(context: Any) -> None:
         for cycle in range(len(words) + ports.latency):

@@ -17,10 +17,14 @@ from lutnet.netlist.nodes import BIT, Node, Sum, Threshold, ValueRange
 
 _WALKING_FEATURES = 1024
 _WINDOW_BITS = 6
+_CORNER_WINDOWS, _POOL = 32, 1 << 14
 
 
 def corner_words(network: Network) -> Words:
-    """The extremes, both sides of each threshold on a word, and each word alone at an extreme."""
+    """The extremes, both sides of each threshold on a word, and each word alone at an extreme.
+
+    For a model of a signal, a row is a window: one such sample held, or two of them in turn.
+    """
     count = len(network.inputs)
     low, high = np.array(network.input_ranges).T
     even, every = np.arange(count) % 2 == 0, high - low
@@ -34,10 +38,33 @@ def corner_words(network: Network) -> Words:
     corners = checked_words(network, np.array(rows))
     bottom, top = low.astype(corners.dtype), high.astype(corners.dtype)
     walking = np.arange(0, count, -(-count // _WALKING_FEATURES))[:, None] == np.arange(count)
-    return np.vstack([corners, np.where(walking, top, bottom), np.where(walking, bottom, top)])
+    corners = np.vstack([corners, np.where(walking, top, bottom), np.where(walking, bottom, top)])
+    if not network.framing:
+        return corners
+    turns = np.arange(network.framing.window) % 2
+    chosen = np.arange(2 * len(corners))[:_CORNER_WINDOWS, None]
+    return _flat(corners[(chosen // 2 + turns * (chosen % 2)) % len(corners)])
 
 
 def directed_words(network: Network, count: int, rng: np.random.Generator) -> Words:
+    """Rows for the evaluator. The windows of a signal differ in their loudness and their pace."""
+    if not network.framing:
+        return directed_samples(network, count, rng)
+    window, samples = network.framing.window, directed_samples(network, _POOL, rng)
+    changes = rng.random((count, window)) < 2 ** rng.uniform(-5, 1, (count, 1))
+    order = rng.integers(_POOL, size=(count, 1)) + changes.cumsum(axis=1) * 7919
+    widths = [word.bits for word in network.inputs]
+    shifts = (rng.random((count, 1, 1)) ** 2 * widths).astype(samples.dtype)
+    return _flat(samples[order % _POOL] >> shifts)
+
+
+def _flat(windows: Words) -> Words:
+    """From [window, time, channel]."""
+    return windows.swapaxes(1, 2).reshape(len(windows), -1)
+
+
+def directed_samples(network: Network, count: int, rng: np.random.Generator) -> Words:
+    """Values for port `x`."""
     features = range(len(network.inputs))
     return DirectedStimulus(features, network.ranges, _nodes(network)).draw(count, rng)
 

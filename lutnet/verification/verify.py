@@ -8,7 +8,7 @@ import numpy as np
 from lutnet.collector import without_collection
 from lutnet.data.words import Words
 from lutnet.design import Design
-from lutnet.netlist.evaluate import checked_words
+from lutnet.netlist.evaluate import checked_words, windows_of
 from lutnet.options import check_least
 from lutnet.progress import progress
 from lutnet.synthesis.load import Loader
@@ -18,6 +18,7 @@ from lutnet.verification import simulators
 from lutnet.verification.parallel import ParallelChecks
 from lutnet.verification.result import SimulatorName, Verification
 from lutnet.verification.samples import check_ports, renumbered
+from lutnet.verification.signals import SignalChecks
 from lutnet.verification.streamed import StreamedChecks
 from lutnet.verification.subset import CoreSources, core_sources
 from lutnet.verification.tokens import OutsideSubsetError
@@ -46,7 +47,7 @@ def verify_design(
     check_least(0, seed=seed)
     name, family, rng = design.options.name, design.options.target, np.random.default_rng(seed)
     none = np.empty((0, len(design.network.inputs)), np.uint8)
-    test = checked_words(design.network, none if test is None else test)
+    test = windows_of(design.network, checked_words(design.network, none if test is None else test))
     sources = sources or design.sources
 
     def load(lowered: bytes, watched: list[str]) -> Loader:
@@ -61,7 +62,8 @@ def verify_design(
         core = CoreSources(sources, ())  # That simulator's own reading is checked beside Yosys's.
     with ThreadPoolExecutor(1) as background:
         netlist = background.submit(_lowered_netlist, design) if simulator == "yosys" else None
-        kind = StreamedChecks if design.is_streamed else ParallelChecks
+        whole = SignalChecks if design.network.framing else ParallelChecks
+        kind = StreamedChecks if design.is_streamed else whole
         checker = kind(design, test, simulator, rng)
         stimulus, wrapper = checker.stimulus, WrapperChecks(design, sources, core)
         written = lower_verilog(*wrapper.with_core, family, ram=design.is_streamed)

@@ -17,7 +17,9 @@ from lutnet.synthesis.load import Loader
 from lutnet.synthesis.yosys import Sources, lower_verilog
 from lutnet.verification.result import Check
 from lutnet.verification.samples import check_ports
+from lutnet.verification.signals import SignalBench
 from lutnet.verification.subset import CoreSources, core_sources
+from lutnet.verification.taps import Tap
 from lutnet.verification.tokens import OutsideSubsetError
 
 _BOTH = "core__and__wrapper"
@@ -62,6 +64,8 @@ class WrapperChecks:
             return []
         if self._design.is_streamed:
             return [_check_streamed(self._design.ports, self._own, rng)]
+        if self._design.network.framing:
+            return [_check_signal(self._design, lowered, words, rng)]
         return [_check_parallel(self._design, lowered, words, rng)]
 
 
@@ -114,6 +118,21 @@ def _check_parallel(
         if mismatches := int((got != right.reshape(LANES, count))[:, history:].sum()):
             return _check(count * LANES, mismatches, f"port {word.wrapper_port} is not the model's")
     return _check(count * LANES)
+
+
+def _check_signal(
+    design: Design, lowered: bytes | Hierarchy, windows: Words, rng: np.random.Generator
+) -> Check:
+    """Send long streams with gaps, stalls and resets, and compare with the Network."""
+    ports = design.ports
+    words, results = (
+        [Tap(w.name, w.value, str(w.wrapper_port), cycle, 0, w.width, w.signed) for w in slices]
+        for slices, cycle in ((ports.inputs, 0), (ports.outputs, ports.latency))
+    )
+    bench = SignalBench(design, _load(ports, lowered), words, results)
+    (wrong, first), count, fault = bench.stream(windows, rng)
+    fault = fault or (f"port {first.tap.net} is not the model's" if first else None)
+    return _check(count, max(len(wrong), bool(fault)), fault)
 
 
 def _check_streamed(ports: PortMap, sources: Sources, rng: np.random.Generator) -> Check:

@@ -263,7 +263,8 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         baud: The UART's rate. By default 115200.
     """
 
-def predict(model: Model, data: Data, *, port: Place | None = None, baud: int | None = None,
+def predict(model: Model, data: Data, *, scores: bool = False, threshold: int | None = None,
+        port: Place | None = None, baud: int | None = None,
         timeout: float | None = None) -> NDArray[Any]:
     """Give what the hardware would answer: a label or a number for each sample.
 
@@ -276,6 +277,11 @@ def predict(model: Model, data: Data, *, port: Place | None = None, baud: int | 
     Args:
         model: A model file, the folder that holds it, or a Network.
         data: The samples: a file, a folder's test part, a DataFrame or an array.
+        scores: Give the whole-number scores, as [sample, score], in place of the class. Two classes
+            share one score, which is higher for class 1 or an anomaly. Of several outputs, each
+            gives its scores in turn, and a number gives its word.
+        threshold: The word on the threshold's port, for a model that has one: class 1 is given from
+            this score up. By default, the threshold that training chose.
         port: Ask the board on this serial port, and not the model.
         baud: The serial port's rate. By default, that of the build in the model's folder.
         timeout: The seconds to wait for the board before asking again. By default 1.

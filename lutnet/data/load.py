@@ -263,6 +263,7 @@ def load_inputs(
     target: Target,
     *others: Target,
     labelled: bool = False,
+    weight: str | None = None,
     part: Part = "test",
     layout: Layout | None = None,
     framing: Framing | None = None,
@@ -276,6 +277,7 @@ def load_inputs(
     request = Request(
         label=plain_text(target.name),
         other_labels=tuple(plain_text(each.name) for each in others),
+        weight=weight,
         labelled=labelled,
         names=tuple(plain_text(word.name) for word in inputs),
         categories=tuple(plain_text(word.name) for word in inputs if isinstance(word, Categories)),

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lutnet.data.samples import UNKNOWN_CLASS
+from lutnet.data.samples import UNKNOWN_CLASS, Samples
 from lutnet.data.targets import Classes, Target, Value
 from lutnet.measures import MEASURE_NAMES, Measure, score_text
 from lutnet.record import Record
 
 Vector = NDArray[Any]
 _PAIRS_KEPT = 500
+_ROC_POINTS = 48
+_MOST_CURVES = 10
 _UNEVEN_RATIO = 10
 _FEWEST_TO_LEARN = 5
 
@@ -27,6 +29,10 @@ class Quality(Record):
     auc: float | None = None
     """The area under the ROC curve, from the integer scores. With many classes it is the mean of
     each against the rest, ranked by the class's lead over its best rival."""
+    efficiency: float | None = None
+    """With two classes, the share of class 1 that is found: the true-positive rate."""
+    false_positive_rate: float | None = None
+    """With two classes, the share of class 0 that is taken for class 1."""
     r2: float | None = None
     """For a regression, the coefficient of determination."""
     rmse: float | None = None
@@ -45,25 +51,36 @@ class Standing(Record):
 
     @classmethod
     def of(
-        cls, measure: Measure, targets: Vector, predictions: Vector, groups: Vector | None = None
+        cls,
+        measure: Measure,
+        targets: Vector,
+        predictions: Vector,
+        groups: Vector | None = None,
+        weights: Vector | None = None,
     ) -> "Standing":
         """The rows of one of the `groups` err together, which widens the standard error."""
+        shares = _shares(targets, weights)
         # Each row's term is how far it moves the score.
         if measure == "r2":
-            score, baseline = r2(targets, predictions), float(np.var(targets) == 0)
-            terms = (targets - predictions) ** 2 - (1 - score) * (targets - targets.mean()) ** 2
-            terms = terms / (len(targets) * np.var(targets) or np.inf)
+            spreads = (targets - shares @ targets) ** 2 * (np.ptp(targets) > 0)
+            score, baseline = r2(targets, predictions, weights), float(shares @ spreads == 0)
+            terms = (targets - predictions) ** 2 - (1 - score) * spreads
+            terms = shares * terms / (shares @ spreads or np.inf)
         else:
-            labels, classes, counts = np.unique(targets, return_inverse=True, return_counts=True)
-            right = targets == predictions
+            labels, classes = np.unique(targets, return_inverse=True)
+            right, sizes = targets == predictions, np.bincount(classes, shares)
             if measure == "accuracy":
-                score = right.mean()
-                baseline = counts[labels != UNKNOWN_CLASS].max(initial=0) / len(targets)
-                terms = (right - score) / len(targets)
+                score = accuracy(targets, predictions, weights)
+                baseline = accuracy(
+                    targets, labels[(sizes * (labels != UNKNOWN_CLASS)).argmax()], weights
+                )
+                baseline *= labels.max() != UNKNOWN_CLASS
+                terms = shares * (right - score)
             else:
-                recalls = np.bincount(classes, weights=right) / counts
-                score, baseline = recalls.mean(), 1 / len(labels)
-                terms = (right - recalls[classes]) / (counts[classes] * len(labels))
+                score = balanced_accuracy(targets, predictions, weights)
+                baseline, sizes = 1 / np.count_nonzero(sizes), sizes.clip(1e-300)
+                recalls = np.bincount(classes, shares * right) / sizes
+                terms = baseline * shares * (right - recalls[classes]) / sizes[classes]
         variance = terms @ terms
         if groups is not None:
             sums = np.bincount(np.unique(groups, return_inverse=True)[1], weights=terms)
@@ -97,6 +114,35 @@ class Assessment(Quality):
     """The test rows that have the same features as a training row, if that is known."""
     new_rows: Standing | None = None
     """The score on the other test rows, if there are both kinds."""
+
+
+class RocCurve(Record):
+    """What each threshold on the score of one class would give, against all other classes."""
+
+    label: str
+    auc: float
+    points: tuple[tuple[int, float, float], ...]
+    """Each is a threshold, and the false-positive rate and efficiency of the scores that reach it.
+    With a score for each class, the threshold is on the lead over the best of the others."""
+
+    @classmethod
+    def all_of(
+        cls, target: Classes, targets: Vector, scores: NDArray[Any], weights: Vector | None
+    ) -> tuple["RocCurve", ...]:
+        """Of many classes, those of the worst. A long curve keeps more of its low rates."""
+        curves = roc_curves(targets, scores, weights)
+        if len(target.labels) == 2:
+            curves.pop(0, None)
+        found = []
+        for index in sorted(sorted(curves, key=lambda each: _area(curves[each]))[:_MOST_CURVES]):
+            curve = curves[index]
+            if len(curve) > _ROC_POINTS:
+                way = curve[:, 1] ** 0.25 + curve[:, 2]
+                rows = np.searchsorted(way, np.linspace(0, way[-1], _ROC_POINTS))
+                curve = curve[np.unique(rows)]
+            label, area = target.labels[index], _area(curves[index])
+            found.append(cls(label=label, auc=area, points=curve.round(7).tolist()))
+        return tuple(found)
 
 
 class Confusion(NamedTuple):
@@ -134,6 +180,12 @@ def is_very_uneven(target: Target, targets: Vector) -> bool:
     return bool(((counts >= _FEWEST_TO_LEARN) & (counts * _UNEVEN_RATIO <= counts.max())).any())
 
 
+def needs_balance(samples: Samples) -> bool:
+    """Whether some output is very uneven, and the user has not weighed the rows."""
+    labelled = (each for each in samples.outputs if each.targets is not None)
+    return samples.weights is None and any(is_very_uneven(s.target, s.targets) for s in labelled)  # type: ignore[arg-type]
+
+
 def measure_for(target: Target, *, balance: bool = False) -> Measure:
     """The one by which models are compared."""
     if isinstance(target, Value):
@@ -141,47 +193,76 @@ def measure_for(target: Target, *, balance: bool = False) -> Measure:
     return "balanced_accuracy" if balance else "accuracy"
 
 
-def accuracy(targets: Vector, predictions: Vector) -> float:
-    return float(np.mean(targets == predictions))
+def _shares(targets: Vector, weights: Vector | None) -> Vector:
+    """Each row's share of all the weight."""
+    weights = np.ones(len(targets)) if weights is None or not weights.any() else weights
+    return weights / weights.sum()  # type: ignore[no-any-return]
 
 
-def balanced_accuracy(targets: Vector, predictions: Vector) -> float:
-    """The mean recall of the classes that occur in `targets`."""
-    _, classes, counts = np.unique(targets, return_inverse=True, return_counts=True)
-    return float(np.mean(np.bincount(classes, weights=targets == predictions) / counts))
+def accuracy(targets: Vector, predictions: Vector, weights: Vector | None = None) -> float:
+    return _mean(targets == predictions, weights)
 
 
-def auc(targets: Vector, scores: NDArray[Any]) -> float | None:
-    """The area under the ROC curve, from `scores` as [sample, score].
-
-    A single score stands for class 1. With one a class, this is the mean over the classes that
-    occur of one against the rest, ranked by the class's lead over its best rival.
-    """
-    scores = scores.astype(np.float64)
-    if scores.shape[1] == 1:
-        return _binary_auc(targets == 1, scores[:, 0])
-    second, best = np.sort(scores, axis=1)[:, -2:].T
-    areas = (
-        _binary_auc(targets == index, score - np.where(score == best, second, best))
-        for index, score in enumerate(scores.T)
+def _mean(numbers: Vector, weights: Vector | None) -> float:
+    return float(
+        np.average(numbers, weights=weights if weights is not None and weights.any() else None)
     )
-    defined = [area for area in areas if area is not None]
-    return float(np.mean(defined)) if defined else None
 
 
-def _binary_auc(positive: Vector, score: Vector) -> float | None:
-    """The chance that a positive outranks a negative, with a tie counting half."""
-    if positive.all() or not positive.any():
-        return None
-    negatives = np.sort(score[~positive])
-    beaten = np.searchsorted(negatives, score[positive], side="left")
-    beaten_or_tied = np.searchsorted(negatives, score[positive], side="right")
-    return float(np.mean(beaten + beaten_or_tied) / (2 * len(negatives)))
+def balanced_accuracy(targets: Vector, predictions: Vector, weights: Vector | None = None) -> float:
+    """The mean recall of the classes that occur in `targets`."""
+    classes, right = np.unique(targets, return_inverse=True)[1], targets == predictions
+    weights = np.ones(len(targets)) if weights is None or not weights.any() else weights
+    sizes = np.bincount(classes, weights)
+    return float(np.mean(np.bincount(classes, weights * right)[sizes > 0] / sizes[sizes > 0]))
 
 
-def r2(targets: Vector, predictions: Vector) -> float:
+def roc_curves(
+    targets: Vector, scores: NDArray[Any], weights: Vector | None = None
+) -> dict[int, NDArray[np.float64]]:
+    """For each class that has one, [point, 3]: the threshold, false-positive rate and efficiency.
+
+    `scores` is [sample, score]. A single score stands for class 1. With one a class, each class
+    stands against the rest, and its samples are ranked by its lead over its best rival.
+    """
+    scores, shares, curves = scores.astype(np.float64), _shares(targets, weights), {}
+    leads = {1: scores[:, 0]}
+    if scores.shape[1] > 1:
+        second, best = np.sort(scores, axis=1)[:, -2:].T
+        leads = {c: own - np.where(own == best, second, best) for c, own in enumerate(scores.T)}
+    for index, lead in leads.items():
+        levels, ranks = np.unique(-np.append(lead, lead.max() + 1), return_inverse=True)
+        passed = [
+            np.bincount(ranks[:-1], shares * side, len(levels)).cumsum()
+            for side in (targets != index, targets == index)
+        ]
+        if passed[0][-1] and passed[1][-1]:
+            curves[index] = np.column_stack([0 - levels, *(each / each[-1] for each in passed)])
+    return curves
+
+
+def auc(targets: Vector, scores: NDArray[Any], weights: Vector | None = None) -> float | None:
+    """The mean area under the `roc_curves`: the chance that a positive outranks a negative."""
+    areas = [_area(curve) for curve in roc_curves(targets, scores, weights).values()]
+    return float(np.mean(areas)) if areas else None
+
+
+def passed_by(scores: Vector, weights: Vector | None, share: float) -> float:
+    """The least of `scores` that at most `share` of them exceed."""
+    shares = _shares(scores, weights)
+    return float(
+        np.quantile(scores, max(0, 1 - share - 1e-12), weights=shares, method="inverted_cdf")
+    )
+
+
+def _area(curve: NDArray[np.float64]) -> float:
+    return float(np.trapezoid(curve[:, 2], curve[:, 1]))
+
+
+def r2(targets: Vector, predictions: Vector, weights: Vector | None = None) -> float:
     """The share of variance explained. Constant targets give 1 if met exactly, and else 0."""
-    error, variance = np.mean((targets - predictions) ** 2), np.var(targets)
+    error = _mean((targets - predictions) ** 2, weights)
+    variance = _mean((targets - _mean(targets, weights)) ** 2, weights)
     return float(1 - error / variance) if variance > 0 else float(error == 0)
 
 
@@ -191,20 +272,29 @@ def values(target: Value, outputs: Vector) -> Vector:
 
 
 def measure(
-    target: Target, targets: Vector, outputs: Vector, scores: NDArray[Any] | None = None
+    target: Target,
+    targets: Vector,
+    outputs: Vector,
+    scores: NDArray[Any] | None = None,
+    weights: Vector | None = None,
 ) -> Quality:
     """Every measure that suits the task, from a design's output words."""
     if isinstance(target, Classes):
+        rates = {}
+        for key, label in ("false_positive_rate", 0), ("efficiency", 1):
+            if len(target.labels) == 2 and (rows := targets == label).any():
+                rates[key] = _mean(outputs[rows] == 1, None if weights is None else weights[rows])
         return Quality(
-            accuracy=accuracy(targets, outputs),
-            balanced_accuracy=balanced_accuracy(targets, outputs),
-            auc=None if scores is None else auc(targets, scores),
+            accuracy=accuracy(targets, outputs, weights),
+            balanced_accuracy=balanced_accuracy(targets, outputs, weights),
+            auc=None if scores is None else auc(targets, scores, weights),
+            **rates,
         )
     predictions = values(target, outputs)
     return Quality(
-        r2=r2(targets, predictions),
-        rmse=float(np.sqrt(np.mean((targets - predictions) ** 2))),
-        mae=float(np.mean(np.abs(targets - predictions))),
+        r2=r2(targets, predictions, weights),
+        rmse=_mean((targets - predictions) ** 2, weights) ** 0.5,
+        mae=_mean(np.abs(targets - predictions), weights),
     )
 
 
@@ -217,18 +307,23 @@ def assess(
     balance: bool = False,
     in_training: NDArray[np.bool_] | None = None,
     groups: Vector | None = None,
+    weights: Vector | None = None,
 ) -> Assessment:
     """The measures, beside the baseline. `in_training` marks the rows that training also had."""
     chosen = measure_for(target, balance=balance)
     predictions = values(target, outputs) if isinstance(target, Value) else outputs
-    overall, new_rows, warning = Standing.of(chosen, targets, predictions, groups), None, None
+    overall, new_rows, warning = (
+        Standing.of(chosen, targets, predictions, groups, weights),
+        None,
+        None,
+    )
     repeats = None if in_training is None else int(in_training.sum())
     if repeats == len(targets):
         warning = "Every test row repeats a training row, so the score says nothing of new inputs."
     elif in_training is not None and repeats:
         new = ~in_training
-        new_groups = None if groups is None else groups[new]
-        new_rows = Standing.of(chosen, targets[new], predictions[new], new_groups)
+        of_new = (None if each is None else each[new] for each in (groups, weights))
+        new_rows = Standing.of(chosen, targets[new], predictions[new], *of_new)
     for standing, where in (new_rows, " on rows that training did not have"), (overall, ""):
         if standing and not standing.beats_baseline:
             warning = (
@@ -237,7 +332,7 @@ def assess(
                 f"{score_text(chosen, standing.baseline)} ({MEASURE_NAMES[chosen].lower()})."
             )
     return Assessment(
-        **dict(measure(target, targets, outputs, scores)),
+        **dict(measure(target, targets, outputs, scores, weights)),
         warning=warning,
         measure=chosen,
         baseline=overall.baseline,

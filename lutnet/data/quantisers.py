@@ -41,6 +41,9 @@ class FixedWord(_Quantiser):
     """The bits after the binary point. With -2, for example, the word counts fours."""
     rounding: Literal["nearest", "truncate"] = "nearest"
     """To the nearest word, where a tie goes up; or down, towards minus infinity."""
+    is_threshold: Literal[True] | None = None
+    """The word is no feature, but the threshold of the decision. It is the last word, and `missing`
+    is the threshold that training chose."""
 
     @property
     def value_range(self) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import numpy as np
 from lutnet.data.quantisers import FixedWord, Quantiles, Quantiser, Range
 from lutnet.data.samples import Samples
 from lutnet.data.sources import listed
+from lutnet.data.words import features_of
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ def warn_of_saturation(inputs: Iterable[Quantiser], samples: Samples) -> None:
 
     The usual cause of the latter is another unit than in training.
     """
-    limits = [(word, reach) for word in inputs if (reach := _reach(word))]
+    limits = [(word, reach) for word in features_of(list(inputs)) if (reach := _reach(word))]
     if not limits or not len(samples):
         return
     samples = samples.steps

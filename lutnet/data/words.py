@@ -19,13 +19,22 @@ def word_type(ranges: Iterable[tuple[int, int]]) -> np.dtype[Any]:
     return np.min_scalar_type(min(*lows, ~max(highs)) if min(lows) < 0 else max(highs))
 
 
+def features_of(inputs: Sequence[Quantiser]) -> Sequence[Quantiser]:
+    """The `inputs` of a Network that come from the data: all but a threshold."""
+    return inputs[:-1] if inputs and getattr(inputs[-1], "is_threshold", None) else inputs
+
+
 def quantise(quantisers: Sequence[Quantiser], samples: Samples) -> Words:
     """Words as [sample, quantiser] in the smallest integer type. Columns are found by name.
 
     A window of a signal gives a flat row of [quantiser, time].
     """
-    columns = _columns(quantisers, samples)
     dtype = word_type(each.value_range for each in quantisers)
+    if len(features := features_of(quantisers)) < len(quantisers):
+        words = quantise(features, samples).astype(dtype)
+        steps = words.shape[1] // len(features)
+        return np.pad(words, ((0, 0), (0, steps)), constant_values=quantisers[-1].missing)
+    columns = _columns(quantisers, samples)
     if samples.framing:
         channels = samples.values.reshape(len(samples), len(samples.names), -1).swapaxes(0, 1)
         pairs = zip(quantisers, columns, strict=True)

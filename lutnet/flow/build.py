@@ -32,7 +32,8 @@ from lutnet.flow.folder import (
 )
 from lutnet.flow.hardware import refuse_another_model, training_run
 from lutnet.flow.held_out import held_out, rows_of
-from lutnet.flow.predict import Model, assess, home_of, open_model, read_samples
+from lutnet.flow.measure import measured
+from lutnet.flow.predict import Model, home_of, open_model, read_labelled_if_possible
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.report import Report
 from lutnet.flow.training import read_training
@@ -98,16 +99,12 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     training = None if isinstance(model, Network) else read_training(home_of(model), network)
     measures: dict[str, Any] = {}
     if data is not None:
-        try:
-            samples = read_samples(network, data, labelled=True)
-        except LutnetError as error:
-            samples = read_samples(network, data)
-            log.warning("Without labels, these samples only verify the design. %s", error)
+        without = "Without labels, these samples only verify the design."
+        samples = read_labelled_if_possible(network, data, without, weight=recipe.weight)
         test = held_out(model, network, samples, data)
         words = quantise(network.inputs, test.samples)
         if samples.targets is not None and test.repeats != len(test.rows):
-            balance = bool(recipe.balance)
-            measures |= assess(network, test.samples, balance=balance, in_training=test.in_training)
+            measures = measured(network, test.samples, words, recipe, test.in_training)[0]
 
     with output_folder(out) as folder:
         has_model = (folder.path / MODEL).exists()

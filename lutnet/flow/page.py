@@ -1,22 +1,20 @@
 """report.html: a run's results as one page that needs no other file, and runs no script."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
-from lutnet.data.metrics import Assessment, Outcomes
+from lutnet.data.metrics import Assessment, Outcomes, RocCurve
 from lutnet.data.quantisers import Categories, FixedWord, Quantiser, Range
 from lutnet.data.targets import Classes
+from lutnet.flow.learned import TEMPLATES, learned
 from lutnet.flow.report import Report
 from lutnet.flow.training import Training
 from lutnet.hdl.ports import PortMap
-from lutnet.measures import MEASURE_NAMES, score_text
+from lutnet.measures import MEASURE_NAMES, measure_rows, score_text
 from lutnet.netlist.network import Network
 
-_TEMPLATE = Path(__file__).with_name("page.html")
 _MOST_CLASSES_IN_A_GRID = 45
 _CONFUSIONS_LISTED = 40
 _WIDTH, _HEIGHT = 520, 220
@@ -24,29 +22,23 @@ _TICK = "{:,.10g}"
 
 
 def page(report: Report, network: Network, ports: PortMap, training: Training | None) -> bytes:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {
-        "count": "{:,}".format,
-        "percent": "{:.2%}".format,
-        "number": _number,
-        "duration": _duration,
-        "coding": _coding,
-    }
+    TEMPLATES.filters |= {"number": _number, "duration": _duration, "coding": _coding}
     # A build may have measured the model again, on other samples.
     same_test = training and all(
         getattr(training, key) == getattr(report, key) for key in Assessment.model_fields
     )
     outcomes = training.outcomes if training and same_test else None
     labels = network.target.labels if isinstance(network.target, Classes) else ()
-    text = environment.from_string(_TEMPLATE.read_text("utf-8")).render(
+    text = TEMPLATES.get_template("page.html").render(
         report=report,
         measure=MEASURE_NAMES.get(report.measure or "", "").lower(),
         score=partial(score_text, report.measure or ""),
         network=network,
         ports=ports,
         labels=labels,
+        learned=learned(network, report.importance),
+        measures=measure_rows(report),
+        rocs=[(each, _roc(each.roc, each)) for each in (report, *report.other_outputs) if each.roc],
         confusion=_confusion(outcomes, len(labels)) if outcomes and labels else None,
         scatter=_scatter(outcomes) if outcomes and not labels else None,
         curve=_curve(training.history, bool(labels)) if training and training.history else None,
@@ -107,6 +99,25 @@ def _curve(history: list[Any], is_accuracy: bool) -> dict[str, Any]:
     across, up = _ticks(np.append(steps, 0)), _ticks(np.concatenate(list(series.values())))
     lines = {name: _places(steps, values, across, up) for name, values in series.items()}
     return _chart(across, up, "{:.1%}" if is_accuracy else _TICK) | {"dots": [], "lines": lines}
+
+
+def _roc(curves: tuple[RocCurve, ...], result: Assessment) -> dict[str, Any]:
+    """With the rate on a scale of logarithms, since working points lie at its low end."""
+    points = [np.array(curve.points) for curve in curves]
+    least = min(rate for each in points for rate in each[:, 1] if rate > 0)
+    across, up = np.arange(min(-1, np.floor(np.log10(least))), 1), np.linspace(0, 1, 6)
+
+    def places(rates: Any, efficiencies: Any) -> list[tuple[float, float]]:
+        return _places(np.log10(np.maximum(rates, 10 ** across[0])), efficiencies, across, up)
+
+    chart = _chart(across, up, "{:.0%}")
+    pairs = zip(chart["across"], across, strict=True)
+    chart["across"] = [(at, f"{100 * 10**power:g}%") for (at, _), power in pairs]
+    lines = {f"c{index}": places(each[:, 1], each[:, 2]) for index, each in enumerate(points)}
+    chance = np.logspace(across[0], 0, 30)
+    has_point = result.efficiency is not None and result.false_positive_rate is not None
+    dots = places([result.false_positive_rate], [result.efficiency]) if has_point else []
+    return chart | {"dots": dots, "lines": {"ideal": places(chance, chance)} | lines}
 
 
 def _ticks(values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from lutnet.data.load import Data, load_inputs
 from lutnet.data.samples import Samples
 from lutnet.data.saturation import warn_of_saturation
 from lutnet.data.targets import Classes
-from lutnet.data.words import Words, quantise
+from lutnet.data.words import Words, features_of, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.folder import MODEL, REPORT, TRAINING, Folder, Place, checksum, input_folder
 from lutnet.flow.result import ModelResult
@@ -35,6 +35,8 @@ def predict(
     model: Model,
     data: Data,
     *,
+    scores: bool = False,
+    threshold: int | None = None,
     port: Place | None = None,
     baud: int | None = None,
     timeout: float | None = None,
@@ -49,6 +51,11 @@ def predict(
 
     Args:
         data: The samples: a file, a folder's test part, a DataFrame or an array.
+        scores: Give the whole-number scores, as [sample, score], in place of the class. Two classes
+            share one score, which is higher for class 1 or an anomaly. Of several outputs, each
+            gives its scores in turn, and a number gives its word.
+        threshold: The word on the threshold's port, for a model that has one: class 1 is given
+            from this score up. By default, the threshold that training chose.
         port: Ask the board on this serial port, and not the model.
         baud: The serial port's rate. By default, that of the build in the model's folder.
         timeout: The seconds to wait for the board before asking again. By default 1.
@@ -56,12 +63,21 @@ def predict(
     if port is None and (baud is not None or timeout is not None):
         raise LutnetError("--baud and --timeout go with --port.")
     network = open_model(model)
+    if scores and (port is not None or threshold is not None):
+        raise LutnetError("The scores come from the model, and take no --port or --threshold.")
+    if scores and not any(output.scores for output in network.outputs):
+        raise LutnetError("This model has no class scores.")
+    if threshold is not None:
+        network = _with_threshold(network, threshold)
     samples = read_samples(network, data)
     warn_of_saturation(network.inputs, samples)
     if port is not None and network.other_outputs:
         raise LutnetError("A board answers with one output, and this model has several.")
     with progress("Predicting"):
         words = quantise(network.inputs, samples)
+        if scores:
+            numbers = [n for output in network.outputs for n in output.scores or [output.value]]
+            return evaluate_values(network, words, numbers)
         values = evaluate_values(network, words, [output.value for output in network.outputs]).T
     if port is not None:
         baud = _built_baud(model) if baud is None else baud
@@ -75,6 +91,16 @@ def predict(
     if len({column.dtype.kind for column in columns}) > 1:
         columns = [column.astype(object) for column in columns]
     return np.column_stack(columns) if network.other_outputs else columns[0]
+
+
+def _with_threshold(network: Network, threshold: int) -> Network:
+    *features, port = network.inputs
+    if len(features_of(network.inputs)) > len(features):
+        raise LutnetError("This model's threshold is built in. Train it with --threshold-port.")
+    low, high = port.value_range
+    if not low <= threshold <= high or threshold % 1:
+        raise LutnetError(f"The threshold is a whole number from {low} to {high}, not {threshold}.")
+    return network.replace(inputs=(*features, port.model_copy(update={"missing": int(threshold)})))
 
 
 def _from_board(
@@ -141,9 +167,22 @@ def is_model(sha256: object, path: Path, network: Network) -> bool:
 
 
 def read_samples(network: Network, data: Data, **options: Any) -> Samples:
-    """The features of `data` that the model reads. The options are those of `load_inputs`."""
+    """The features of `data` that the model reads. The rest is as for `load_inputs`."""
     options |= {"layout": network.layout, "framing": network.framing}
-    return load_inputs(data, network.inputs, network.target, **options)
+    targets = [output.target for output in network.outputs]
+    return load_inputs(data, features_of(network.inputs), *targets, **options)
+
+
+def read_labelled_if_possible(
+    network: Network, data: Data, without: str, **options: Any
+) -> Samples:
+    """With labels, or else with none and a warning that starts with what happens `without` them."""
+    try:
+        return read_samples(network, data, labelled=True, **options)
+    except LutnetError as error:
+        samples = read_samples(network, data)
+        log.warning("%s %s", without, error)
+        return samples
 
 
 def assess(
@@ -164,6 +203,7 @@ def assess(
         balance=balance,
         in_training=in_training,
         groups=samples.groups,
+        weights=samples.weights,
     )
 
 

@@ -19,7 +19,7 @@ from lutnet.data.declared import parse_formats, parse_word
 from lutnet.data.labels import Task
 from lutnet.data.layout import MAX_WINDOW
 from lutnet.data.load import Data, load
-from lutnet.data.metrics import is_very_uneven
+from lutnet.data.metrics import needs_balance
 from lutnet.data.samples import Dataset
 from lutnet.data.sources import SignalOptions
 from lutnet.data.targets import Value
@@ -261,7 +261,6 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
     if data is source and _path_text(source) and not Path(str(source)).exists() and _hint(source):
         raise LutnetError(f"There is no file, folder or recipe {source}.{_hint(source)}")
     dataset = recipe.load(data, sources.get("test", recipe.test), **arrays)
-    target = dataset.train.target
     targets = [output.target for output in dataset.train.outputs]
     kinds = (f"{len(t.labels)} classes" if t.kind == "classes" else "a number" for t in targets)
     what = ", ".join(f"{t.name!r} ({kind})" for t, kind in zip(targets, kinds, strict=True))
@@ -287,9 +286,14 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
     else:
         warps = [key for key in asked if key.startswith("augment.") and key != "augment.noise"]
         refuse(asked, warps, "is for pictures (--images), and these samples are not")
-    if recipe.balance is None:
-        assert dataset.train.targets is not None
-        recipe = recipe.changed({"balance": is_very_uneven(target, dataset.train.targets)})
+    if recipe.false_positive_rate and not dataset.train.other_targets:
+        if recipe.balance is False:
+            raise LutnetError(
+                "--no-balance has no effect: the false-positive rate weighs the classes."
+            )
+        recipe = recipe.changed({"balance": True})
+    elif recipe.balance is None:
+        recipe = recipe.changed({"balance": needs_balance(dataset.train)})
         if recipe.balance:
             log.info(
                 "The classes are very uneven, so training and the baseline go by balanced "

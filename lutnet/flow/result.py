@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Self
 
-from lutnet.data.metrics import Assessment
+from lutnet.data.metrics import Assessment, RocCurve
 from lutnet.errors import LutnetError
 from lutnet.flow.folder import MODEL
+from lutnet.measures import measure_rows
 from lutnet.netlist import file
 from lutnet.netlist.network import Network
 from lutnet.record import Record
@@ -24,11 +25,39 @@ class TeacherScore(Record):
     """Whether the test samples have labels. If not, every measure is against the teacher."""
 
 
-class ModelResult(Assessment):
+class OutputResult(Assessment):
+    """How one output does on the test samples."""
+
+    name: str | None = None
+    """The name of the output's label."""
+    roc: tuple[RocCurve, ...] = ()
+    """For classes: the ROC curve of class 1 of two, or else of up to ten classes."""
+
+
+class ModelResult(OutputResult):
     """Any function takes this in place of a model, or of the folder that the model is in."""
 
     teacher: TeacherScore | None = None
     """The teacher's score and the agreement with it, if the model was trained with `teacher`."""
+
+    threshold: int | None = None
+    """With two classes, the least score that gives class 1. On a port, this is its default."""
+    other_outputs: tuple[OutputResult, ...] = ()
+    """The measures of each output after the first. Those of the first are this record's own."""
+    importance: dict[str, float] | None = None
+    """For each input that is read, how far the results move when it is shuffled among the test
+    samples, as a share of how far they move when all inputs are. The greatest comes first."""
+
+    def _repr_html_(self) -> str | None:
+        """What a notebook shows: the measures, the inputs that matter, and the network."""
+        if "_origin" not in vars(self):
+            return None
+        from lutnet.flow.learned import learned  # Jinja is slow to load, and `predict` needs none.
+
+        luts = getattr(self, "footprint", None) or getattr(self, "estimated_footprint", None)
+        headline = [("Warning", self.warning)] if self.warning else []
+        headline += [*measure_rows(self), ("Footprint", f"{luts or 0:,} LUTs")]
+        return f"<div>{learned(self.network, self.importance, headline)}</div>"
 
     def standing_for(self, network: Network, folder: Path) -> Self:
         """This result, tied to its model and folder. They are no fields, so files omit them."""

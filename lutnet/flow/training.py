@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from lutnet.data.metrics import Outcomes, assess
+from lutnet.data.metrics import Outcomes
 from lutnet.data.samples import Dataset
 from lutnet.data.saturation import warn_of_saturation
 from lutnet.data.words import Words, quantise
 from lutnet.design import Design
 from lutnet.flow.fit import fit, job_name, learn
 from lutnet.flow.folder import MODEL, ROWS, TEST_WORDS, TRAINING, Folder, as_json, checksum
+from lutnet.flow.measure import measured
 from lutnet.flow.overlap import SplitRows
-from lutnet.flow.predict import answers
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.result import ModelResult
 from lutnet.flow.teaching import teacher_score
@@ -71,24 +71,12 @@ def train_in(folder: Folder, recipe: Recipe, dataset: Dataset) -> tuple[Design, 
     network, model = trained.network, design.model_file
     test_words = quantise(network.inputs, dataset.test)
     warn_of_saturation(dataset.train.words.values(), dataset.test)
-    outputs, scores = answers(network, test_words)
-    targets = dataset.test.targets
-    assert targets is not None
     split = SplitRows.of(dataset)
-    assessment = assess(
-        network.target,
-        targets,
-        outputs,
-        scores,
-        balance=bool(recipe.balance),
-        in_training=np.isin(split.test_rows, split.training_rows),
-        groups=dataset.test.groups,
-    )
-    if assessment.warning:
-        log.warning("%s", assessment.warning)
+    repeats = np.isin(split.test_rows, split.training_rows)
+    measures, outcomes = measured(network, dataset.test, test_words, recipe, repeats)
     training = Training(
-        outcomes=Outcomes.of(network.target, targets, outputs),
-        **dict(assessment),
+        outcomes=outcomes,
+        **measures,
         teacher=teacher_score(network, dataset, recipe),
         validation=trained.validation,
         estimated_luts=design.luts,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lutnet.cli.summaries.text import columns, counted
-from lutnet.measures import MEASURE_NAMES, score_text
+from lutnet.measures import MEASURE_NAMES, measure_rows, score_text
 
 if TYPE_CHECKING:
     from lutnet.data.metrics import Assessment
@@ -151,23 +151,7 @@ def _quality(result: Report | Training) -> list[tuple[str, str]]:
     counts = {"train": result.train_samples, "test": result.test_samples}
     samples = ", ".join(f"{count:,} to {use}" for use, count in counts.items() if count)
     rows = [("Samples", samples)] if samples else []
-    for key, name in (MEASURE_NAMES | {"auc": "AUC"}).items():
-        if (value := getattr(result, key)) is not None:
-            error = result.standard_error if key == result.measure else None
-            rows.append((name, score_text(key, value, error) + " (standard error)" * bool(error)))
-    if result.rmse is not None:
-        rows.append(("RMS error", f"{result.rmse:.6g}"))
-    return rows + _teacher(result) + _context(result)
-
-
-def _teacher(result: Report | Training) -> list[tuple[str, str]]:
-    if not (teacher := result.teacher) or not result.measure:
-        return []
-    agreement = score_text("r2" if result.measure == "r2" else "accuracy", teacher.agreement)
-    own = "no true labels, so the scores above are against the teacher"
-    if teacher.true_labels:
-        own = "not known" if teacher.score is None else score_text(result.measure, teacher.score)
-    return [("Teacher", own), ("Agreement", f"{agreement} with the teacher")]
+    return rows + measure_rows(result) + _context(result)
 
 
 def _warning(result: Assessment) -> str:

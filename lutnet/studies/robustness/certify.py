@@ -8,13 +8,12 @@ import numpy as np
 
 from lutnet.data.load import Data
 from lutnet.data.quantisers import FixedWord, Quantiles, Quantiser, Range
-from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
 from lutnet.data.targets import Classes, Label
-from lutnet.data.words import Words, quantise
+from lutnet.data.words import Words, features_of, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.held_out import held_out
-from lutnet.flow.predict import Model, open_model, read_samples
+from lutnet.flow.predict import Model, open_model, read_labelled_if_possible
 from lutnet.netlist.evaluate import evaluate
 from lutnet.netlist.network import Network
 from lutnet.netlist.unroll import check_unrolled_size, unroll
@@ -116,7 +115,13 @@ def robustness(
     assert isinstance(network.target, Classes)
     labels = network.target.typed_labels
     metric = metric or ("bits" if all(word.bits == 1 for word in network.inputs) else "steps")
-    test = held_out(model, network, _read(data, network), data, keep_all=row is not None)
+    test = held_out(
+        model,
+        network,
+        read_labelled_if_possible(network, data, "No accuracy can be given without labels."),
+        data,
+        keep_all=row is not None,
+    )
     count = len(test.rows)
     rows = some_rows(count, samples, seed) if row is None else np.ravel(row)
     for number in rows:
@@ -190,17 +195,10 @@ def _classifier(model: Model) -> Network:
     if not isinstance(network.target, Classes):
         raise LutnetError("Robustness is about a change of class, and this model is a regression.")
     network.require_no_delays("Robustness")
+    if len(features_of(network.inputs)) < len(network.inputs):
+        raise LutnetError("Robustness needs a fixed threshold, and this model's is a port.")
     check_unrolled_size(network, MAX_CONNECTIONS)
     return network
-
-
-def _read(data: Data, network: Network) -> Samples:
-    try:
-        return read_samples(network, data, labelled=True)
-    except LutnetError as error:
-        samples = read_samples(network, data)
-        log.warning("No accuracy can be given without labels. %s", error)
-        return samples
 
 
 def _counterexample(network: Network, given: Words, words: Row, predicted: Label) -> Counterexample:

@@ -1,6 +1,7 @@
 """Varied copies of the training samples: warped images, or a table's rows with noise."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from lutnet.data.words import quantise
 from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Settings
 from lutnet.train.trainer.coding import InputCoding
+from lutnet.train.trainer.novelty import Novelty, strayed
 from lutnet.train.trainer.shapes import classes_of
 from lutnet.train.trainer.teacher import Teacher
 from lutnet.train.trainer.warp import warp
@@ -28,6 +30,13 @@ def augmenter(
     augment, shape = settings.augment, samples.image_shape
     own, given = samples.guidance.augment, samples.guidance.teacher
     teach = (lambda varied: given(varied.values)) if given else None
+    if samples.all_normal:
+        novelty = Novelty(samples, settings.seed)
+        labelled = replace(
+            samples, all_normal=False, guidance=replace(samples.guidance, teacher=novelty)
+        )
+        vary = augmenter(labelled, held, coding, settings, generator)[0]
+        return lambda rows: strayed(vary(rows), samples, generator), lambda x: novelty(x.values)
     if own:
         return lambda rows: own(samples.values[rows], generator), teach
     if not augment:
@@ -52,10 +61,16 @@ def _own_teacher(
     samples: Samples, held: Samples, coding: InputCoding, settings: Settings
 ) -> Callable[[Samples], Floats]:
     """Soft labels say nothing of other rows, so with those it learns to stand in for them."""
-    teacher = Teacher(classes_of(samples.target), settings)
     words, held_words = (quantise(coding.quantisers, part) for part in (samples, held))
-    teacher.fit(words, decided(samples), held_words, decided(held))
-    return lambda varied: teacher(quantise(coding.quantisers, varied))
+    teachers = [Teacher(classes_of(output.target), settings) for output in samples.outputs]
+    for teacher, seen, kept in zip(teachers, samples.outputs, held.outputs, strict=True):
+        teacher.fit(words, decided(seen), held_words, decided(kept), seen.weights, kept.weights)
+
+    def teach(varied: Samples) -> Floats:
+        words = quantise(coding.quantisers, varied)
+        return np.hstack([teacher(words) for teacher in teachers])
+
+    return teach
 
 
 class _Jitter:

@@ -7,7 +7,7 @@ node trained on one sample.
 from dataclasses import dataclass
 
 from lutnet.train.settings import Layers, Settings
-from lutnet.train.trainer.head_shapes import sums_for
+from lutnet.train.trainer.head_shapes import ClassCounts, sums_for
 from lutnet.train.trainer.shapes import Limits, lut_layers
 
 POLISH_ROUND = 1e9
@@ -21,7 +21,11 @@ _LEAST_STEPS = 100
 _BNN_SAMPLES = 2_000_000
 _CONVOLUTION_SAMPLES = 500_000
 # Factors on the votes' share. A small design for two classes is often best as a tree to one vote.
-_VOTE_SHARES = {"one sum": (0.7, 0.3, 0.0, 1.0, 0.15), "several": (1.0, 0.6, 1.3)}
+_VOTE_SHARES = {
+    "one sum": (0.7, 0.3, 0.0, 1.0, 0.15),
+    "graded": (0.7, 1.0, 0.5),
+    "several": (1.0, 0.6, 1.3),
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class WorkPlan:
     """Further rounds of it for the best trial."""
 
 
-def plan_for(limits: Limits, classes: int, samples: int, settings: Settings) -> WorkPlan:
+def plan_for(limits: Limits, classes: ClassCounts, samples: int, settings: Settings) -> WorkPlan:
     """Share the effort out, for a training set of so many `samples`."""
     batch, steps, luts = settings.training.batch, settings.training.steps, limits.luts
     effort = settings.effort * min(1, samples / _FULL_SIZE) ** 0.5
@@ -45,7 +49,8 @@ def plan_for(limits: Limits, classes: int, samples: int, settings: Settings) -> 
         seen = _CONVOLUTION_SAMPLES if settings.model.has_windows else _BNN_SAMPLES
         return WorkPlan((), steps or max(_LEAST_STEPS, int(effort * seen / batch)))
     has_one_sum = sums_for(classes) == 1
-    vote_shares = _VOTE_SHARES["one sum" if has_one_sum else "several"]
+    kind = "several" if not has_one_sum else "graded" if limits.is_graded else "one sum"
+    vote_shares = _VOTE_SHARES[kind]
     first = lut_layers(limits, classes, settings, vote_shares[0])
     step = batch * (sum(layer.nodes or 0 for layer in first) + _STEP_OVERHEAD)
     # Refinement gains much where there is one sum, and little, slowly, where there are several.

@@ -202,6 +202,10 @@ class TrainingJob:
 
 def _score(training_set: TrainingSet, outputs: NDArray[np.floating]) -> float:
     targets = training_set.targets[: len(outputs)]
+    if training_set.is_ranking:
+        chances = targets[:, 1] / targets.sum(axis=1).clip(1e-9)
+        logits = outputs[:, 1] - outputs[:, 0]
+        return float(1 - np.mean(np.abs(0.5 + 0.5 * np.tanh(logits / 2) - chances)))
     if training_set.value_scale is None:
         earned = targets[np.arange(len(targets)), outputs.argmax(axis=1)]
         return float(earned.sum() / max(targets.sum(), 1e-9))

@@ -13,13 +13,13 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from lutnet.data.layout import Layout
-from lutnet.data.metrics import is_very_uneven, measure, measure_for
+from lutnet.data.metrics import measure, measure_for, needs_balance
 from lutnet.data.samples import Samples
 from lutnet.data.split import split
 from lutnet.data.words import quantise
 from lutnet.errors import LutnetError
 from lutnet.netlist.design import MappedDesign
-from lutnet.netlist.evaluate import evaluate
+from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import Network
 from lutnet.netlist.window import Shape
 from lutnet.train.settings import Settings
@@ -32,17 +32,21 @@ from lutnet.train.trainer.head_shapes import sums_for
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.loop import TrainingTrial, run_trials
 from lutnet.train.trainer.lut_trial import LutTrial
+from lutnet.train.trainer.novelty import with_room
 from lutnet.train.trainer.schedule_trial import ScheduleTrial
 from lutnet.train.trainer.shapes import (
     DepthError,
     Limits,
     check_depth,
+    class_counts,
     classes_of,
     luts_for,
     scheduled_layers,
 )
 from lutnet.train.trainer.sizing import size_layers
 from lutnet.train.trainer.training_set import training_set_of, validation_set_of
+from lutnet.train.trainer.wild import without_wild_targets
+from lutnet.train.trainer.working_point import Alarm
 
 log = logging.getLogger(__name__)
 
@@ -63,23 +67,29 @@ def learn(
 
     A rerun resumes from the folder `checkpoints`.
     """
-    classes = classes_of(samples.target)
+    targets = [output.target for output in samples.outputs]
+    classes = class_counts(*targets)
     if samples.targets is None:
         raise LutnetError("The training samples have no labels.")
-    settings.check_training(classes)
+    settings.check_training(max(map(classes_of, targets)))
+    _check_outputs(samples, settings)
     _check_device(settings.training.device)
     checkpoint_for = partial(Checkpoint, checkpoints, samples, settings)
     if settings.balance is None:
-        balance = is_very_uneven(samples.target, samples.targets)
-        settings = settings.model_copy(update={"balance": balance})
-    samples, shape = _shaped(samples, settings)
+        settings = settings.model_copy(update={"balance": needs_balance(samples)})
+    samples, shape = _shaped(without_wild_targets(samples), settings)
     feature_map = shape if settings.model.has_windows else None
-    samples = with_formats(samples, settings.inputs, feature_map)
+    roomy = with_room(samples) if samples.all_normal else samples
+    samples = replace(samples, words=with_formats(roomy, settings.inputs, feature_map).words)
     luts = luts_for(classes, settings)
     if settings.model.is_lut_network:
         check_depth(classes, luts, settings)
     word, levels = getattr(samples.target, "score_word", None), settings.most_levels
-    limits = Limits(luts, levels and levels * (settings.pipeline + 1), word and word[1])
+    has_alarm = samples.all_normal or settings.false_positive_rate or settings.threshold_port
+    # The check of an anomaly's inputs takes the score's top bit.
+    greatest = word and (word[1] - 1) // 2 if samples.all_normal else word and word[1]
+    is_graded = bool(has_alarm) or 0 in map(classes_of, targets)
+    limits = Limits(luts, levels and levels * (settings.pipeline + 1), greatest, is_graded)
     if validation_samples is None:
         seen, held = split(samples, settings.training.validation, settings.seed)
     else:
@@ -97,15 +107,38 @@ def learn(
         training_set = training_set_of(seen, held, coding, settings, rows)
         validation = validation_set_of(held, coding, settings, training_set)
         job = TrainingJob(settings, luts, samples.target, coding, training_set, validation)
+        alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None
+        job = replace(job, other_targets=tuple(targets[1:]), alarm=alarm)
         network, history = _train_within_budget(job, limits, len(seen), checkpoint_for)
 
-    assert held.targets is not None
     network = network.replace(layout=samples.layout)
-    quality = measure(
-        network.target, held.targets, evaluate(network, quantise(network.inputs, held))
-    )
-    score = getattr(quality, measure_for(samples.target, balance=bool(settings.balance)))
-    return Trained(network=network, validation=score or 0, history=history, luts=luts)
+    score = _validation_score(network, held, settings)
+    return Trained(network=network, validation=score, history=history, luts=luts)
+
+
+def _check_outputs(samples: Samples, settings: Settings) -> None:
+    asked = "--threshold-port" if settings.threshold_port else "--false-positive-rate"
+    has_alarm = settings.threshold_port or settings.false_positive_rate
+    if has_alarm and classes_of(samples.target) != 2:
+        raise LutnetError(f"{asked} needs two classes or --task anomaly, as the first output.")
+    if settings.model.has_windows and (settings.threshold_port or samples.all_normal):
+        raise LutnetError("--task anomaly and --threshold-port take no layer with a `kernel`.")
+    if samples.other_targets and not settings.model.is_lut_network:
+        raise LutnetError("Several outputs need a network of kind lut, with one `k`.")
+    guided = samples.guidance
+    if samples.other_targets and (samples.soft is not None or guided.loss or guided.start):
+        raise LutnetError("A teacher, a loss of your own and --start are for one output.")
+
+
+def _validation_score(network: Network, held: Samples, settings: Settings) -> float:
+    """The mean over the outputs."""
+    numbers = [output.value for output in network.outputs]
+    results, scores = evaluate_values(network, quantise(network.inputs, held), numbers).T, []
+    for output, labelled, found in zip(network.outputs, held.outputs, results, strict=True):
+        assert labelled.targets is not None
+        quality = measure(output.target, labelled.targets, found, weights=held.weights)
+        scores.append(getattr(quality, measure_for(output.target, balance=bool(settings.balance))))
+    return float(sum(scores) / len(scores))
 
 
 def _train_within_budget(
@@ -117,7 +150,7 @@ def _train_within_budget(
     a folded design, are known only roughly until it is trained.
     """
     settings = job.settings
-    classes, late = classes_of(job.target), []
+    classes, late = class_counts(job.target, *job.other_targets), []
     for attempt in range(_ATTEMPTS):
         job = replace(job, luts=aim.luts, levels=aim.levels)
         plan, may_fold = plan_for(aim, classes, samples, settings), False
@@ -125,7 +158,7 @@ def _train_within_budget(
             partial(LutTrial, job, layers, plan.steps) for layers in plan.trials
         ]
         if not makers:
-            layers = scheduled_layers(job.luts, classes, job.coding.size, settings)
+            layers = scheduled_layers(job.luts, classes_of(job.target), job.coding.size, settings)
             sizing = size_layers(job, layers, is_retry=attempt > 0)
             makers = [partial(ScheduleTrial, job, *sizing, plan.steps)]
             may_fold = sizing.density is None and settings.luts is not None

@@ -19,6 +19,7 @@ from lutnet.train.trainer.shapes import classes_of
 
 _VOTE_SPREAD = 4.0
 _VALUE_SPREAD = 0.4
+_RANKING_RANGE = 14.0  # The logits from no vote to all, where the order of all rows counts.
 
 
 class Readout(NamedTuple):
@@ -49,6 +50,8 @@ class Readout(NamedTuple):
         effective = VoteCounter(votes, counts, weights).effective_votes
         if classes:
             scale, size = _VOTE_SPREAD / max(effective, 2) ** 0.5, votes * sums_for(classes)
+            if job.training_set.is_ranking:
+                scale = _RANKING_RANGE / VoteCounter(votes, counts, weights).top
             head = ClassHead(size, classes, scale=scale, counts=counts, weights=weights)
             centre = head.centre
         else:

@@ -10,7 +10,7 @@ def narrow(network: Network) -> Network:
     unread = [
         word.bits - 1 if isinstance(word, Range | Quantiles) else 0 for word in network.inputs
     ]
-    for value in (network.output, *network.scores):
+    for value in network.results:
         if value < len(unread):
             unread[value] = 0
     for _, _, node in network.numbered():

@@ -29,8 +29,7 @@ class Sampler:
         considered = generator.integers(self.rows, size=_CONSIDERED * count)
         difficulty = self.difficulty[considered]
         self._floor = _FLOOR * float(difficulty.mean()) + 1e-9
-        ends = np.cumsum(difficulty + self._floor, dtype=np.float64)
-        rows = considered[np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)]
+        rows = considered[by_weight(difficulty + self._floor, count)]
         self._norm = float(np.mean((self.difficulty[rows] + self._floor) ** -0.5))
         return generator.permutation(rows).reshape(steps, batch)
 
@@ -40,3 +39,9 @@ class Sampler:
             before = self.difficulty[rows]
             self.difficulty[rows] = before / 2 + np.abs(gradient).sum(axis=0) / 4
             gradient *= (before + self._floor) ** -0.5 / self._norm
+
+
+def by_weight(weights: NDArray[np.floating], count: int) -> NDArray[np.int64]:
+    """So many row numbers, in order, among which each row comes as often as its weight says."""
+    ends = np.cumsum(weights, dtype=np.float64)
+    return np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)

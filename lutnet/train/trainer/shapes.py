@@ -21,6 +21,7 @@ _MOST_VOTE_SHARE = 0.9
 _WORTH_OF_HIDDEN = (1, 4, 6)  # A vote's worth, by the hidden layers that it can read.
 _WORTH_OF_COMPARATORS = 3
 _WORTH_OF_SATURATED = 0.9  # For each stage of saturating counts.
+_GRADED_WEIGHTS = (1, 2, 4)
 _BNN_PRUNE = 0.9  # With no budget.
 _LUTS_A_NEURON = (8, 30)
 _WEIGHTS_A_LUT = 6  # Before pruning. About two of them fit.
@@ -34,6 +35,8 @@ class Limits(NamedTuple):
     """The levels of logic from the input words to the result, through any registers."""
     greatest: int | None = None
     """The greatest score that the declared word holds."""
+    is_graded: bool = False
+    """Whether a sum needs many levels: it is a value, or a score with a threshold to be set."""
 
 
 class BudgetError(LutnetError):
@@ -169,6 +172,9 @@ def lut_layers(
             raise LutnetError(
                 f"No head with the vote weights {list(weights)} is within the limits."
             )
+    elif limits.is_graded and not (model.layers or votes or head.counts):
+        weighted = replace(head, weights=_GRADED_WEIGHTS).largest(limits.greatest)
+        head = weighted if weighted and weighted.votes > 0.8 * head.votes - 2 else head
     if hidden is None:
         start = _SURPLUS * max(0, luts - head.luts) / node_cost(settings) + 8
         second = _SECOND_LAYER_SHARE * (depth == 2)

@@ -16,6 +16,7 @@ from sklearn import ensemble
 from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Settings
 from lutnet.train.trainer.perceptron import Perceptron
+from lutnet.train.trainer.sampler import by_weight
 
 _WORK = 5e10  # For each member at effort 1, in feature values that are looked at.
 _LEAST_WORK = 2e9
@@ -42,24 +43,34 @@ class Teacher:
         """Each model that has a share in the mix, after that share."""
 
     def fit(
-        self, x: NDArray[Any], y: NDArray[Any], held_x: NDArray[Any], held_y: NDArray[Any]
+        self,
+        x: NDArray[Any],
+        y: NDArray[Any],
+        held_x: NDArray[Any],
+        held_y: NDArray[Any],
+        row_weights: NDArray[Any] | None = None,
+        held_weights: NDArray[Any] | None = None,
     ) -> None:
         """Learn `y` from `x`. Where the effort is short, with fewer trees, rows and steps."""
         rows = np.random.default_rng(self.seed).permutation(len(x))[:_MOST_TREE_ROWS]
-        members = [self._forest(x[rows], y[rows])]
+        some = x[rows], y[rows], None if row_weights is None else row_weights[rows]
+        members = [self._forest(*some)]
         if np.ptp(y[rows]) > 0:
-            members += self._boosted(x[rows], y[rows])
-            members.append(Perceptron(x, y, self.classes, self.work, self.seed))
+            members += self._boosted(*some)
+            drawn = slice(None) if row_weights is None else by_weight(row_weights, 2 * len(x))
+            members.append(Perceptron(x[drawn], y[drawn], self.classes, self.work, self.seed))
         answers = np.stack([self._answers(member, held_x) for member in members])
         truth = np.eye(self.classes)[held_y] if self.classes else held_y[:, None]
+
+        counted = np.ones(len(held_y)) if held_weights is None else held_weights
 
         def error(shares: NDArray[np.float64]) -> float:
             mix = np.tensordot(shares, answers, 1)
             if not self.balance:
-                return float(np.sum((mix - truth) ** 2))
-            weights = 1 / np.bincount(y, minlength=self.classes).clip(1)
+                return float(np.sum((mix - truth) ** 2, axis=1) @ counted)
+            weights = 1 / np.bincount(y, row_weights, self.classes).clip(1)
             mix *= weights / (mix @ weights)[:, None]
-            return float(np.sum((mix - truth) ** 2, axis=1) @ weights[held_y])
+            return float(np.sum((mix - truth) ** 2, axis=1) @ (counted * weights[held_y]))
 
         parts = combinations_with_replacement(np.eye(len(members)), _MIX_PARTS)
         shares = min((np.mean(each, axis=0) for each in parts), key=error).tolist()
@@ -69,7 +80,7 @@ class Teacher:
         """Probabilities as [row, class], or values as [row, 1]."""
         return np.sum([share * self._answers(member, x) for share, member in self.members], axis=0)
 
-    def _forest(self, x: NDArray[Any], y: NDArray[Any]) -> Any:
+    def _forest(self, x: NDArray[Any], y: NDArray[Any], weights: Any = None) -> Any:
         tried = max(1, int(x.shape[1] ** 0.5 if self.classes else x.shape[1] / 2))
         tree_rows = int(self.work / (_WORK_A_TREE_VALUE * (tried + self.classes / 8)))
         trees = int(np.clip(tree_rows // len(x), *_TREES))
@@ -85,9 +96,11 @@ class Teacher:
             random_state=self.seed,
         )
         # Its threads would add up the trees in an order that differs from run to run.
-        return forest.fit(x[some], y[some]).set_params(n_jobs=1)
+        return forest.fit(x[some], y[some], None if weights is None else weights[some]).set_params(
+            n_jobs=1
+        )
 
-    def _boosted(self, x: NDArray[Any], y: NDArray[Any]) -> list[Any]:
+    def _boosted(self, x: NDArray[Any], y: NDArray[Any], weights: Any) -> list[Any]:
         """The boosted trees, unless the work allows too few rounds."""
         a_round = (self.classes if self.classes > 2 else 1) * x.shape[1]
         a_round *= 3 * len(x) + _WORK_A_HISTOGRAM
@@ -101,7 +114,7 @@ class Teacher:
             early_stopping=False,
             random_state=self.seed,
         )
-        return [boosted.fit(x, y)]
+        return [boosted.fit(x, y, weights)]
 
     def _answers(self, member: Any, x: NDArray[Any]) -> Floats:
         chunks = np.array_split(x, 1 + len(x) // _CHUNK)

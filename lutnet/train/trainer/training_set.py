@@ -1,6 +1,6 @@
 """The rows that training draws from: augmented, encoded and packed once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from lutnet.data.metrics import passed_by
 from lutnet.data.samples import Samples
 from lutnet.data.targets import Classes
 from lutnet.data.words import quantise
@@ -18,12 +19,15 @@ from lutnet.train.settings import Augment, Settings
 from lutnet.train.trainer.augment import augmenter
 from lutnet.train.trainer.coding import InputCoding
 from lutnet.train.trainer.own_loss import OwnLoss
+from lutnet.train.trainer.sampler import by_weight
 from lutnet.train.trainer.warp import warp
 
 Packed = NDArray[np.uint32]
 
 _MOST_BYTES = 500_000_000
 _CHUNK_VALUES = 1 << 23
+_WEIGHTED_COPIES = 2
+_MOST_STRAY_ROWS = 150_000
 _FAINT_CHANCE = 0.02
 _LIVE_IMAGES_A_WARP = 16
 _LEVELS = np.arange(256)
@@ -43,6 +47,8 @@ class TrainingSet:
     """For a regression, the mean and deviation by which the targets were standardised."""
     others: tuple["TrainingSet", ...] = field(default=(), kw_only=True)
     """The same rows with the targets of each further output."""
+    is_ranking: bool = field(default=False, kw_only=True)
+    """The targets grade every row, and the score is to follow them over its whole range."""
     own_loss: OwnLoss | None = field(default=None, kw_only=True)
 
     @property
@@ -100,38 +106,39 @@ def validation_set_of(
     samples: Samples, coding: InputCoding, settings: Settings, like: TrainingSet
 ) -> TrainingSet:
     """`samples` as they are, with values on the scale of `like`."""
-    return _finish(
-        samples.values.reshape(-1, *coding.feature_map)
-        if coding.feature_map
-        else _packer(samples, coding)(samples),
-        _labels(samples),
-        samples,
-        coding,
-        settings,
-        like.value_scale,
-    )
+    samples = samples if samples.weights is None else samples.take(_order(samples, 1, 0))
+    if coding.feature_map:
+        packed = samples.values.reshape(-1, *coding.feature_map)
+    else:
+        packed = _packer(samples, coding)(samples)
+    labels, scales = map(_labels, samples.outputs), (each.value_scale for each in like.outputs)
+    return _joined(packed, labels, samples, coding, settings, scales)
 
 
 def training_set_of(
     samples: Samples, held: Samples, coding: InputCoding, settings: Settings, rows: int
 ) -> TrainingSet:
-    """About `rows` augmented copies of `samples` in random order, or with no augmentation, them."""
-    assert samples.targets is not None
+    """About `rows` augmented copies of `samples` in random order, or with no augmentation, them.
+
+    A row is copied in proportion to its weight, so the rest of training needs no weights.
+    """
     generator = np.random.default_rng(settings.seed)
-    labels = _labels(samples) if samples.soft is None else samples.soft
-    scale = None
-    if not isinstance(samples.target, Classes):
-        mean = float(labels.mean())
-        scale = mean, float(labels.std()) or 1e-9 * (abs(mean) or 1)
+    labels = list(map(_labels, samples.outputs)) if samples.soft is None else [samples.soft]
+    scales = list(map(_scale, samples.outputs, labels))
+    copies = 1 if samples.weights is None else _WEIGHTED_COPIES
     if coding.feature_map:
-        order = generator.permutation(len(samples))
+        order = _order(samples, copies, generator)
         maps = samples.values[order].reshape(-1, *coding.feature_map)
-        return _finish(maps, labels[order], samples, coding, settings, scale)
-    rows = min(rows, _MOST_BYTES // (coding.size // 8 + 4 * labels.shape[1] + 4))
-    copies = max(1, round(rows / len(samples))) if settings.augment else 1
-    order = np.concatenate([generator.permutation(len(samples)) for _ in range(copies)])
+        return _joined(maps, (each[order] for each in labels), samples, coding, settings, scales)
+    ends = np.cumsum([each.shape[1] for each in labels])
+    rows = min(rows, _MOST_BYTES // (coding.size // 8 + 4 * ends[-1] + 4))
+    if samples.all_normal:
+        rows = min(rows, int(_MOST_STRAY_ROWS * max(1, settings.effort)))
+    if settings.augment or samples.all_normal or samples.weights is not None:
+        copies = max(copies, round(rows / len(samples)))
+    order = _order(samples, copies, generator)
     packed = np.empty((len(order), -(-coding.size // 32)), np.uint32)
-    targets = labels[order]
+    targets = np.hstack(labels)[order]
     pack = _packer(samples, coding)
     with progress("Preparing samples", len(order)) as update:
         vary, teach = augmenter(samples, held, coding, settings, generator)
@@ -143,7 +150,40 @@ def training_set_of(
             if teach:
                 targets[part] = teach(chunk)
             update(start)
-    return _finish(packed, targets, samples, coding, settings, scale)
+    return _joined(packed, np.hsplit(targets, ends[:-1]), samples, coding, settings, scales)
+
+
+def _order(samples: Samples, copies: int, seed: np.random.Generator | int) -> NDArray[np.int64]:
+    generator = np.random.default_rng(seed)
+    if samples.weights is None or not samples.weights.any():
+        return np.concatenate([generator.permutation(len(samples)) for _ in range(copies)])
+    return generator.permutation(by_weight(samples.weights, copies * len(samples)))
+
+
+def _scale(samples: Samples, labels: Floats) -> tuple[float, float] | None:
+    if isinstance(samples.target, Classes):
+        return None
+    mean = float(np.average(labels[:, 0], weights=samples.weights))
+    variance = float(np.average((labels[:, 0] - mean) ** 2, weights=samples.weights))
+    return mean, variance**0.5 or 1e-9 * (abs(mean) or 1)
+
+
+def _joined(
+    packed: Packed,
+    labels: Iterable[Floats],
+    samples: Samples,
+    coding: InputCoding,
+    settings: Settings,
+    scales: Iterable[tuple[float, float] | None],
+) -> TrainingSet:
+    """One set with the `labels` and `scales` of every output."""
+    sets = []
+    for output, targets, scale in zip(samples.outputs, labels, scales, strict=True):
+        sets.append(_finish(packed, targets, output, coding, settings, scale))
+        settings = settings.model_copy(
+            update={"false_positive_rate": None, "threshold_port": False}
+        )
+    return replace(sets[0], others=tuple(sets[1:]), is_ranking=samples.all_normal)
 
 
 def _labels(samples: Samples) -> Floats:
@@ -164,7 +204,9 @@ def _finish(
 ) -> TrainingSet:
     loss = samples.guidance.loss
     if scale is None:
-        targets = targets if loss else _class_weights(targets, samples, settings)
+        targets = np.ascontiguousarray(targets, np.float32)
+        if not (loss or samples.all_normal):
+            targets = _class_weights(targets, samples, settings)
     else:
         standard = np.hstack([np.ones_like(targets), (targets - scale[0]) / scale[1]])
         targets = standard.astype(np.float32)
@@ -176,9 +218,13 @@ def _finish(
 
 
 def _class_weights(targets: Floats, samples: Samples, settings: Settings) -> Floats:
+    if rate := settings.false_positive_rate:
+        return _at_working_point(targets, rate)
     if settings.balance:
-        counts = _labels(samples).sum(axis=0)
+        counts = np.average(_labels(samples), axis=0, weights=samples.weights) * len(samples)
         targets *= counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
+    if settings.threshold_port:
+        return targets
     # Taking the same from every class leaves the best answer as it is, and spends no area on rows
     # where the answer hardly matters.
     least = np.maximum(targets.min(axis=1), _FAINT_CHANCE * targets.max(axis=1))
@@ -187,6 +233,16 @@ def _class_weights(targets: Floats, samples: Samples, settings: Settings) -> Flo
     # Only the best class is asked for, so area is not spent on the exact chances of the others.
     targets *= targets / (targets.max(axis=1, keepdims=True) + np.float32(1e-20))
     return targets
+
+
+def _at_working_point(targets: Floats, rate: float) -> Floats:
+    """Weigh the two classes so that they are even just where `rate` of class 0 lies beyond."""
+    even = passed_by(targets[:, 1], targets[:, 0], rate)
+    weights = np.array([even, 1 - even])
+    if not _FAINT_CHANCE**2 < even < 1 - _FAINT_CHANCE**2:
+        # Plain labels do not show that place. This is about the slope of a usual ROC curve there.
+        weights = np.array([(0.5 / rate - 0.5) ** 0.5, 1]) / targets.mean(axis=0).clip(1e-6)
+    return (targets * weights / (targets @ weights).mean()).astype(np.float32)
 
 
 def _packer(samples: Samples, coding: InputCoding) -> Callable[[Samples], Packed]:

@@ -71,8 +71,8 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
             public set's name, a DataFrame or arrays). By default, the bundled digits.
         out: The output folder. By default out.
         luts: The most LUTs that the whole design may take, counted as its footprint, which includes
-            its carry chains. Without it, training chooses a size from the task, unless the recipe
-            fixes the network.
+            its carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it,
+            training chooses a size from the task, unless the recipe fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -185,8 +185,8 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
             public set's name, a DataFrame or arrays). By default, the bundled digits.
         out: The output folder. By default out.
         luts: The most LUTs that the whole design may take, counted as its footprint, which includes
-            its carry chains. Without it, training chooses a size from the task, unless the recipe
-            fixes the network.
+            its carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it,
+            training chooses a size from the task, unless the recipe fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -309,8 +309,8 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         out: The output folder. By default out.
         data: The test samples: a file, a folder's test part, a DataFrame or arrays.
         luts: The most LUTs that the whole design may take, counted as its footprint, which includes
-            its carry chains. Without it, training chooses a size from the task, unless the recipe
-            fixes the network.
+            its carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it,
+            training chooses a size from the task, unless the recipe fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -519,8 +519,8 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
             little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
             carry chains take.
         luts: The most LUTs that the whole design may take, counted as its footprint, which includes
-            its carry chains. Without it, training chooses a size from the task, unless the recipe
-            fixes the network.
+            its carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it,
+            training chooses a size from the task, unless the recipe fixes the network.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
@@ -710,12 +710,14 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
         data: Data | None = None, test: Data | None = None,
         target: Literal['ecp5', 'generic', 'gowin', 'ice40', 'intel', 'xilinx'] | None = None,
         goal: Literal['area', 'depth'] | None = None, pipeline: int | None = None,
+        depth: int | None = None, latency: float | None = None, clock: float | None = None,
         scores: bool | None = None, output: Literal['class', 'scores'] | None = None,
         name: str | None = None) -> Hardening:
     """Triplicate all the logic, or the most critical, and vote.
 
     The design is verified, and its upsets are measured. All is triplicated, unless `area` or `luts`
-    limits it. The data and the options default to those of the training run.
+    limits it. The data and the options default to those of the training run. Voters add
+    levels of logic, and a design that they put over a limit on depth or time is refused.
 
     On xilinx, ecp5 and gowin a multiplexer gives each vote, so no single upset of a voter matters.
     On the other families the voter is a table, which stays critical itself. Only the core is
@@ -727,8 +729,8 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
     Args:
         model: A model file, the folder that holds it, or a Network.
         out: The output folder. By default out.
-        area: The most LUTs, as a factor on those of the plain design.
-        luts: The most LUTs of the hardened design.
+        area: The greatest footprint, as a factor on that of the plain design.
+        luts: The greatest footprint of the hardened design.
         data: The samples. Logic is chosen on their training part, and measured on their test part.
         test: The samples to measure on, less any that were trained on.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
@@ -737,6 +739,10 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
             little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
             carry chains take.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
+        depth: The most levels of logic on any path between ports and registers.
+        latency: The most nanoseconds from a sample to its result, by the family's delay model.
+        clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
+            default, the board's.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores.

@@ -7,6 +7,8 @@ from pydantic import Field
 from lutnet.record import Record
 
 MAX_LUTS = 200_000
+MAX_INPUT_BITS = 65_500
+"""Amaranth numbers the input bits of a design in 16 bits, and needs a few numbers besides."""
 Megahertz = Annotated[float, Field(ge=0.1, le=1000)]
 
 
@@ -15,8 +17,8 @@ class Budget(Record):
 
     luts: int | None = Field(default=None, ge=0, le=MAX_LUTS)
     """The most LUTs that the whole design may take, counted as its footprint, which includes its
-    carry chains. Without it, training chooses a size from the task, unless the recipe fixes the
-    network."""
+    carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it, training
+    chooses a size from the task, unless the recipe fixes the network."""
     depth: int | None = Field(default=None, ge=0)
     """The most levels of logic on any path between ports and registers."""
     latency: float | None = Field(default=None, gt=0, allow_inf_nan=False)

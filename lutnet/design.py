@@ -124,5 +124,5 @@ class Design(MappedDesign):
 
     @property
     def area(self) -> int:
-        """The count that the budget bounds: the footprint, or the LUTs of a streaming core."""
-        return self.synthesis.luts if self.is_streamed else self.synthesis.footprint
+        """The count that the budget bounds."""
+        return self.synthesis.footprint

@@ -83,6 +83,7 @@ def test_every_kind_of_stream(tmp_path, kind, family, options):
     estimate, cells = sum(size.luts for size in plan.sizes), area.ffs * (family == "ice40")
     assert area.luts <= estimate <= 1.2 * area.luts + 30
     assert estimate <= plan.luts <= 1.03 * (estimate + cells) + 1
+    assert area.footprint <= plan.luts
     assert area.ram_blocks == plan.ram_blocks
     assert sum(part.luts for part in area.parts.values()) == area.luts
     unmodelled = area.ram_blocks > 0 and family != "ice40"

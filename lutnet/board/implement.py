@@ -18,6 +18,7 @@ from lutnet.hardware import MAX_PIPELINE
 from lutnet.hdl.shells.protocol import model_hash, septets_for
 from lutnet.hdl.shells.uart import Uart
 from lutnet.hdl.shells.verilog import board_module
+from lutnet.netlist.design import CLOCK_MARGIN
 from lutnet.progress import progress
 from lutnet.record import Record
 from lutnet.targets.base.devices import VendorTool
@@ -28,8 +29,6 @@ MOST_ATTEMPTS = 6
 _FOLDER = "board/"
 _LUCK = 0.9
 """With this share of the clock reached, another seed of the placer may reach the rest."""
-_MARGIN = 0.95
-"""A cut is aimed at this share of the period, since a stage costs less than routing again."""
 
 
 class Attempt(Record):
@@ -129,14 +128,15 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
     most = MAX_PIPELINE
     if options.latency and not design.is_streamed:
         most = max(1, int(options.latency * clock.mhz / 1000 + 1e-9))
-    pipeline = options.pipeline if is_fixed else min(most, design.pipeline_for(_MARGIN * 1e6 / mhz))
+    pipeline = (
+        options.pipeline if is_fixed else min(most, design.pipeline_for(CLOCK_MARGIN * 1e6 / mhz))
+    )
     while True:
         design = design.changed(pipeline=pipeline, clock=mhz, device=board.device)
         _require_latency(design, clock)
         chip = _Chip(design, clock, baud)
         if isinstance(board.devices.tools, VendorTool):
-            if is_fixed or options.latency:
-                _require_clock(design, board, mhz)
+            _require_clock(design, board, mhz)
             return chip.project()
         try:
             routed = chip.route(seed=(seed + len(attempts)) % 10**9 + 1)
@@ -148,7 +148,9 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
 
         share, more = routed.fmax_mhz / mhz, pipeline
         if not is_fixed:
-            more = max(more, design.pipeline_for(design.period_with(pipeline) * share * _MARGIN))
+            more = max(
+                more, design.pipeline_for(design.period_with(pipeline) * share * CLOCK_MARGIN)
+            )
             more = min(more, most)
         has_stalled = len(attempts) > 2 and attempts[-1].fmax_mhz <= attempts[-3].fmax_mhz
         if len(attempts) == MOST_ATTEMPTS or (share < _LUCK and (more == pipeline or has_stalled)):

@@ -10,6 +10,7 @@ from amaranth.hdl import Cat, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
 from lutnet.boolean.circuit import ONE, ZERO
+from lutnet.budget import MAX_INPUT_BITS
 from lutnet.errors import LutnetError
 from lutnet.hdl.names import PORT_NAMES, STREAM_PORTS
 from lutnet.hdl.unread import read_bits
@@ -19,9 +20,6 @@ from lutnet.netlist.network import Netlist, Network, Scores
 from lutnet.targets.base.cells import Adder, Table
 from lutnet.targets.base.style import HIGH, LOW
 from lutnet.targets.families import FamilyName, Goal
-
-MAX_INPUT_BITS = 65_500
-"""Amaranth numbers the input bits of a design in 16 bits, and needs a few numbers besides."""
 
 
 class Core(Component):

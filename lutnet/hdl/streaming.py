@@ -7,8 +7,9 @@ from amaranth.hdl import Cat, Module, ResetSignal, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import Component, In, Out
 
+from lutnet.budget import MAX_INPUT_BITS
 from lutnet.errors import LutnetError
-from lutnet.hdl.core import MAX_INPUT_BITS, Core
+from lutnet.hdl.core import Core
 from lutnet.hdl.folded_stage import FoldedStage
 from lutnet.hdl.names import STREAM_PORTS
 from lutnet.hdl.parallel_stage import ParallelStage

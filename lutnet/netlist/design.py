@@ -17,6 +17,8 @@ from lutnet.netlist.nodes import Argmax, Threshold
 _STAGE_LEVELS = 12
 """About the LUTs on a path through one stage of a streaming core."""
 _ROUNDING = 1e-6
+CLOCK_MARGIN = 0.95
+"""A cut is aimed at this share of the period, since a stage costs less than routing again."""
 
 
 class MappedDesign:
@@ -125,10 +127,20 @@ class MappedDesign:
         """An estimate of what synthesis will count."""
         return self.plan.luts if self.plan else self.mapped.luts
 
-    @property
+    @cached_property
     def footprint(self) -> int:
-        """An estimate of what the budget bounds. For a streaming core, that is its LUTs."""
-        return self.plan.luts if self.plan else size(self.mapped, self._within)
+        """An estimate of what the budget bounds.
+
+        Given a clock and no stages, a board adds the stages. Where their flip-flops fill logic
+        cells, this leaves room for as many as are likely, or for one more.
+        """
+        if self.plan:
+            return self.plan.luts
+        options, designs = self.options, [self.mapped]
+        if options.clock and not options.pipeline and options.family.has_logic_cells:
+            likely = self.pipeline_for(CLOCK_MARGIN * 1e6 / options.clock)
+            designs += [pipelined(self.logic, self.network, likely + more) for more in (0, 1)]
+        return max(size(design, self._within) for design in designs)
 
     @property
     def depth(self) -> int:

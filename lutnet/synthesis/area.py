@@ -34,7 +34,8 @@ class Synthesis(Resources):
     eight for each carry block. Elsewhere it is `sites`. For the core of a signal on iCE40, those
     include each flip-flop that fills a logic cell of its own."""
     sites: int
-    """The places for a LUT that it fills, with those by which carries enter and leave chains."""
+    """The places for a LUT that it fills, with those by which carries enter and leave chains.
+    On iCE40, a flip-flop that has no LUT of its own fills one too."""
     carry_blocks: int
     """CARRY8s. A chain cannot share one."""
     levels: int
@@ -73,7 +74,7 @@ def count(
     whole, layers = resources(list(netlist.cells)), list(enumerate(network.layers))
     facts, blocks = FAMILIES[family], len(netlist.block_starts())
     cells = whole.luts + netlist.ends(facts.chain)
-    if network.framing and facts.has_logic_cells:
+    if facts.has_logic_cells:
         cells += netlist.lone_flip_flops()
     return Synthesis(
         **dict(whole),

@@ -109,17 +109,18 @@ class CellNetlist:
         """The carries that take a further place for a LUT, to leave their blocks without a latch.
 
         A position has one way out for its sum and its carry together. So the carry leaves as the
-        sum of the next position, whose LUT must give a constant. Yosys may have moved it there.
+        sum of the next position, whose select is a constant. Only inferred chains have such
+        positions without a LUT that is counted.
         """
-        onward = Counter(self._link(name, 0) for name in self.cells)
-        pins = (self.cells[name]["connections"] for name, cost in self.costs.items() if cost.select)
-        return sum(
-            total in self._reads and (isinstance(select, str) or self._reads[carry] > onward[carry])
-            for each in pins
-            for select, total, carry in zip(
-                *(each.get(p, ()) for p in ("S", "O", "CO")), strict=False
+        exits = 0
+        for cells in self.chains():
+            pins = [self.cells[name]["connections"] for name in cells if self.costs[name].select]
+            selects, sums = ([net for each in pins for net in each.get(p, ())] for p in "SO")
+            exits += sum(
+                isinstance(select, str) and below in self._reads and total in self._reads
+                for select, below, total in zip(selects[1:], sums, sums[1:], strict=False)
             )
-        )
+        return exits
 
     def levels(self) -> int:
         """The most LUTs on a path between ports and registers. Carry chains add none."""

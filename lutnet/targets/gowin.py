@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from amaranth.hdl import Const, Instance, Module, Signal, Value
@@ -147,13 +148,37 @@ def _pll_instance(
     )
 
 
-def _widen_luts(module: dict[str, Any]) -> None:
-    """nextpnr has delays for LUT4 alone, and would not time a path through a narrower LUT."""
-    for cell in module["cells"].values():
+def _expose_paths(module: dict[str, Any]) -> None:
+    """Change the cells at which nextpnr would lose a path, and so report too high a clock.
+
+    It has delays for LUT4 alone. And it does not time the LUT that it adds, after placing, in front
+    of a flip-flop that has none. So every flip-flop behind logic gets its LUT here.
+    """
+    cells = module["cells"]
+    for cell in cells.values():
         if re.fullmatch("LUT[123]", cell["type"]):
             entries = 1 << int(cell["type"][3])
             table = cell["parameters"]["INIT"].zfill(entries)[-entries:]
             cell["type"], cell["parameters"]["INIT"] = "LUT4", table * (16 // entries)
+    drivers = {
+        net: cell["type"]
+        for cell in cells.values()
+        for pin in ("F", "SUM", "COUT", "O")
+        for net in cell["connections"].get(pin, ())
+    }
+    nets = (net for each in module["netnames"].values() for net in each["bits"])
+    new_nets, paired = count(1 + max(net for net in nets if isinstance(net, int))), set()
+    for name, cell in list(cells.items()):
+        if cell["type"].startswith("DFF") and (source := cell["connections"]["D"][0]) in drivers:
+            if drivers[source] != "LUT4" or source in paired:
+                cell["connections"]["D"] = [next(new_nets)]
+                cells[f"{name}_buffer"] = {
+                    "type": "LUT4",
+                    "parameters": {"INIT": f"{0xFF00:016b}"},
+                    "port_directions": {"I3": "input", "F": "output"},
+                    "connections": {"I3": [source], "F": cell["connections"]["D"]},
+                }
+            paired.add(source)
 
 
 FAMILY = Family(
@@ -210,7 +235,7 @@ FAMILY = Family(
             pack=lambda board: ["apycula.gowin_pack", f"-d{board.series}", "-obitstream", "routed"],
             suffix="fs",
             logic="LUT4",
-            prepare=_widen_luts,
+            prepare=_expose_paths,
         ),
     ),
 )

@@ -197,10 +197,11 @@ class Mapped:
     def footprint(self) -> int:
         """The share of a device that it takes, in LUTs."""
         ends = sum(adder.ends(self.family) for adder in self.adders)
-        lone = self._lone_flip_flops() if self.controls and self.family.has_logic_cells else 0
+        lone = self.lone_flip_flops if self.family.has_logic_cells else 0
         return self.family.footprint(self.luts + ends + lone, self.blocks)
 
-    def _lone_flip_flops(self) -> int:
+    @cached_property
+    def lone_flip_flops(self) -> int:
         """Those that cannot share the logic cell of a LUT, since they are not its only reader."""
         reads = Counter(net for cell in self.flat for net in set(cell.inputs))
         reads.update(net for nets in self.ports.values() for net in nets)

@@ -21,7 +21,7 @@ from lutnet.netlist.mapping.pipeline import add_registers, start_at_rest, with_s
 from lutnet.netlist.mapping.strategies import for_goal, smallest
 from lutnet.netlist.mapping.triplicate import triplicate
 from lutnet.netlist.mapping.values import ValueBuilder
-from lutnet.netlist.network import Block, Netlist, Scores
+from lutnet.netlist.network import Netlist, Scores
 from lutnet.netlist.nodes import Lut
 from lutnet.targets.base.cells import Adder
 from lutnet.targets.families import FAMILIES, Family, FamilyName, Goal, check_options
@@ -41,10 +41,7 @@ def map_network(
     if not 0 <= pipeline <= MAX_PIPELINE:
         raise LutnetError(f"The pipeline has 0 to {MAX_PIPELINE} stages, not {pipeline}.")
     build = partial(map_with, network, FAMILIES[family], scores)
-    # Folding is planned in plain LUTs, so its parts may have any number of chains.
-    is_part = isinstance(network, Block)
-    design = build(Strategy(goal)) if is_part else smallest(for_goal(build, goal))
-    return pipelined(design, network, pipeline, triplicated)
+    return pipelined(smallest(for_goal(build, goal)), network, pipeline, triplicated)
 
 
 def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strategy) -> Mapped:

@@ -13,7 +13,7 @@ from lutnet.targets.families import Goal
 
 Build = Callable[[Strategy], Mapped]
 _LARGE = 2000
-"""Above so many LUTs, a second interpolation gains too little for its time."""
+"""Above so many LUTs, a third mapping gains too little for its time."""
 
 
 def size(design: Mapped, budget: int | None = None) -> int:
@@ -48,22 +48,10 @@ def shallower(
 
 def _within_blocks(build: Build, strategy: Strategy, budget: int | None) -> list[Mapped]:
     """The mappings met in a search for one that takes no more than its share of carry blocks."""
-
-    def excess(design: Mapped) -> int:
-        return BLOCK * design.blocks - (budget or design.luts)
-
-    tried = [most := build(strategy)]
-    if excess(most) <= 0:
-        return tried
-    low, high = 0, most.blocks
-    tried.append(least := build(strategy._replace(blocks=0)))
-    # The excess is nearly linear in the allowance, so interpolation soon finds where it is 0.
-    for _ in range(1 if most.luts > _LARGE else 2):
-        if not (step := (high - low) * -excess(least) // (excess(most) - excess(least))):
-            break
-        tried.append(design := build(strategy._replace(blocks=low + step)))
-        if excess(design) > 0:
-            high, most = low + step, design
-        else:
-            low, least = low + step, design
+    tried = [design := build(strategy)]
+    if BLOCK * design.blocks > (budget or design.luts):
+        tried.append(design := build(strategy._replace(blocks=(budget or design.luts) // BLOCK)))
+        # Tables in the place of chains have made it larger, and so its share too.
+        if (blocks := (budget or design.luts) // BLOCK) > design.blocks and design.luts < _LARGE:
+            tried.append(build(strategy._replace(blocks=blocks)))
     return tried

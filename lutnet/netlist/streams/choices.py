@@ -17,7 +17,6 @@ from lutnet.netlist.streams.folded import Folded
 from lutnet.netlist.streams.memories import Size, Style, ceil_div, memory, styles, total
 from lutnet.netlist.streams.parallel import Parallel
 from lutnet.netlist.streams.sweep import TileOrder
-from lutnet.targets.base.cells import Adder
 from lutnet.targets.families import FAMILIES, FamilyName, Goal
 
 Stage = Parallel | Folded
@@ -103,14 +102,10 @@ def _takes_in(link: Link, after: Link) -> bool:
 
 
 def _mapped(block: Block, family: FamilyName, goal: Goal, pipeline: int = 0) -> Size:
+    """Each block keeps to its own share of carry chains, so that the whole core does."""
     design = map_network(block, family, goal, pipeline=pipeline)
-    # A register shares a logic cell only with a LUT that nothing else reads.
-    alone = {net for cell in design.cells for net in cell.outputs}
-    alone -= {net for cell in design.cells for net in cell.inputs}
-    loose = sum(register.source not in alone for register in design.registers)
-    # A carry gets on or off such a chain through a logic cell of its own.
-    loose += sum(isinstance(cell, Adder) for cell in design.cells) * design.family.has_logic_cells
-    return Size(sum(cell.luts(design.family) for cell in design.cells), loose)
+    luts = design.footprint - design.lone_flip_flops * design.family.has_logic_cells
+    return Size(luts, design.lone_flip_flops)
 
 
 def _parallel(link: Link, family: FamilyName, goal: Goal) -> list[tuple[Parallel, Size]]:

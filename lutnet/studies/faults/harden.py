@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from lutnet.api import takes
-from lutnet.budget import Budget
 from lutnet.data.load import TEST_SHARE, Data
 from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
@@ -40,6 +39,7 @@ from lutnet.verification.verify import verify_design
 log = logging.getLogger(__name__)
 
 HARDENING = ("hardening.json", "hardening.png")
+_TIME = ("depth", "latency", "clock")
 _RANKING_SAMPLES, _RANDOM_SAMPLES = 1 << 15, 1 << 12
 
 
@@ -53,7 +53,7 @@ class Hardening(Record):
 
     family: FamilyName
     allowance: int | None
-    """The most LUTs; None for whole triplication."""
+    """The greatest footprint; None for whole triplication."""
     before: Exposure
     after: Exposure
     voters: int
@@ -68,7 +68,7 @@ class Hardening(Record):
     rtl_sha256: str
 
 
-@takes(Recipe, "target", "goal", "pipeline", "scores", "output", "name", inherited=True)
+@takes(Recipe, "target", "goal", "pipeline", *_TIME, "scores", "output", "name", inherited=True)
 def harden(
     model: Model,
     out: Place = OUT,
@@ -82,7 +82,8 @@ def harden(
     """Triplicate all the logic, or the most critical, and vote.
 
     The design is verified, and its upsets are measured. All is triplicated, unless `area` or `luts`
-    limits it. The data and the options default to those of the training run.
+    limits it. The data and the options default to those of the training run. Voters add
+    levels of logic, and a design that they put over a limit on depth or time is refused.
 
     On xilinx, ecp5 and gowin a multiplexer gives each vote, so no single upset of a voter matters.
     On the other families the voter is a table, which stays critical itself. Only the core is
@@ -92,8 +93,8 @@ def harden(
     does not merge them. That is tested with Yosys only, so check the LUT count in a vendor's tool.
 
     Args:
-        area: The most LUTs, as a factor on those of the plain design.
-        luts: The most LUTs of the hardened design.
+        area: The greatest footprint, as a factor on that of the plain design.
+        luts: The greatest footprint of the hardened design.
         data: The samples. Logic is chosen on their training part, and measured on their test part.
         test: The samples to measure on, less any that were trained on.
     """
@@ -109,8 +110,8 @@ def harden(
     design = Design(network, recipe)
     if network.has_maps or design.is_streamed:
         raise LutnetError("This model is streamed, and only a fully parallel design is hardened.")
-    # The run's budget was for the plain design.
-    plain = design.settled().changed(**dict.fromkeys(Budget.model_fields))
+    # The run's area was for the plain design.
+    plain = design.settled().changed(luts=None, ram=None, cycles=None)
 
     held = None if test is None else held_out(model, network, read_samples(network, test), test)
     ranking = None
@@ -135,18 +136,20 @@ def harden(
         refuse_another_model(folder, network)
         folder.claim([*HARDENING, f"rtl/{recipe.name}.v"])
         before = _exposure(plain, words)
-        allowance = luts if area is None else int(area * before.luts + 1e-9)
-        if allowance is not None and allowance < before.luts:
-            raise LutnetError(f"The design takes {before.luts} LUTs unhardened, over {allowance}.")
+        allowance = luts if area is None else int(area * plain.area + 1e-9)
+        if allowance is not None and allowance < plain.area:
+            raise LutnetError(f"The design takes {plain.area} LUTs unhardened, over {allowance}.")
         sensitivity = Sensitivity(plain.logic, input_planes(network, ranking), len(ranking))
 
         with progress("Choosing the logic"):
             choice = sensitivity.whole() if allowance is None else sensitivity.best(allowance)
         design = plain.changed(choice.cells)
-        # Yosys may count portable Verilog a little above the estimate; the choice then shrinks.
-        while allowance is not None and (excess := design.synthesis.luts - allowance) > 0:
+        # The choice counts LUTs alone. It shrinks until its carry chains and flip-flops fit too.
+        while allowance is not None and choice.cells and (excess := _excess(design, allowance)):
             choice = sensitivity.best(choice.luts - excess)
             design = plain.changed(choice.cells)
+        design.require_time()
+        design.require_budget()
         if allowance is not None and not choice.cells:
             log.warning(
                 "Within this area, the voters would add more upsets than triplication removes."
@@ -178,6 +181,11 @@ def harden(
     if result.mismatches:
         raise MismatchError(verification.message, result)
     return result
+
+
+def _excess(design: Design, allowance: int) -> int:
+    """Half of the estimate's excess, to come near the allowance, and then all of Yosys's."""
+    return max(0, -((allowance - design.footprint) // 2)) or max(0, design.area - allowance)
 
 
 def _parts(

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.budget import MAX_INPUT_BITS
 from lutnet.data.quantisers import MAX_FRACTION_BITS, MAX_WORD_BITS, FixedWord
 from lutnet.data.samples import Samples
 from lutnet.data.words import codes_of
@@ -25,7 +26,6 @@ from lutnet.train.trainer.splits import Split, label_splits
 
 log = logging.getLogger(__name__)
 
-MOST_PORT_BITS = 65_500
 _WIDTHS = (16, 24, MAX_WORD_BITS)
 """Few, so that other rows of the same kind seldom give another width."""
 _LEAST_FRACTION = 6
@@ -57,7 +57,7 @@ def with_formats(samples: Samples, settings: Inputs, feature_map: Shape | None) 
             word = _word_for(samples.names[first], samples.values[:, first:][:, :size], samples)
             chosen |= {c: word.model_copy(update={"name": samples.names[c]}) for c in columns}
     # A feature map passes a pixel at a time, and any other sample all at once.
-    room = MOST_PORT_BITS - sum(word.bits for word in samples.words.values())
+    room = MAX_INPUT_BITS - sum(word.bits for word in samples.words.values())
     if not feature_map and chosen and sum(word.bits for word in chosen.values()) > room:
         bits = max(1, room // (count - len(samples.words)))
         log.warning("Whole words would not fit on one port, so each keeps its top %d bits.", bits)

@@ -49,25 +49,52 @@ def test_xilinx_footprint_and_depth_are_those_of_the_cells(options):
     assert counted.sites == counted.luts
 
 
-@pytest.mark.parametrize("name", ["icebreaker", "ulx3s-12f", "tang-nano-9k"])
-def test_the_footprint_is_what_nextpnr_packs(name, tmp_path):
+def nextpnr(design, board, folder, *options):
+    """Its log, for a popcount of 60 bits behind a shift register."""
+    clock = ".clk(clk), " * bool(design.options.pipeline)
+    top = f"""module top(input clk, input rx, output reg tx);
+      reg [59:0] x; wire [5:0] y; lutnet core({clock}.x(x), .y(y));
+      always @(posedge clk) {{tx, x}} <= {{^y, x[58:0], rx}}; endmodule"""
+    (folder / "in.json").write_bytes(place.join(design.netlist, "lutnet", top, "top", board))
+    (folder / "pins").write_text(place.constraints(board))
+    tools = place.tools_of(board)
+    options += tuple(each for each in tools.options(board) if "routed" not in each)
+    command = [tools.package, "--json=in.json", *options]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "stages"),
+    [("icebreaker", 0), ("icebreaker", 4), ("ulx3s-12f", 0), ("tang-nano-9k", 0)],
+)
+def test_the_footprint_is_what_nextpnr_packs(name, stages, tmp_path):
     board = open_board(name)
-    network = stack([1] * 60, [count(range(60))])
-    design = Design(network, HardwareOptions(target=board.family), strategy=Strategy("depth"))
+    options = HardwareOptions(target=board.family, pipeline=stages)
+    design = Design(popcount(60), options, strategy=Strategy("depth"))
     assert design.mapped.adders
     assert (design.footprint, design.depth) == (design.synthesis.footprint, design.synthesis.depth)
-    top = """module top(input clk, input rx, output reg tx);
-      reg [59:0] x; wire [5:0] y; lutnet core(.x(x), .y(y));
-      always @(posedge clk) {tx, x} <= {^y, x[58:0], rx}; endmodule"""
-    (tmp_path / "in.json").write_bytes(place.join(design.netlist, "lutnet", top, "top", board))
-    (tmp_path / "pins").write_text(place.constraints(board))
-    tools = place.tools_of(board)
-    options = [each for each in tools.options(board) if "routed" not in each]
-    command = [tools.package, "--json=in.json", "--pack-only", *options]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    packed = int(re.search(rf"{tools.logic}: +(\d+)/", log)[1])
+    log = nextpnr(design, board, tmp_path, "--pack-only")
+    packed = int(re.search(rf"{place.tools_of(board).logic}: +(\d+)/", log)[1])
     # The frame has a parity gate of two LUTs, and on iCE40 a cell for each bit of its register.
     assert 0 <= packed - design.footprint - 60 * (board.family == "ice40") <= 4
+
+
+def test_nextpnr_times_every_path_through_gowin_logic(tmp_path):
+    design = Design(popcount(60), HardwareOptions(target="gowin", pipeline=3))
+    assert design.synthesis.cells["LUT3"] and design.synthesis.cells["ALU"]
+    nextpnr(design, open_board("tang-nano-9k"), tmp_path, "--sdf=delays")
+    _, wires, *cells = (tmp_path / "delays").read_text().split("(CELL\n")
+    untimed = {re.search(r"INSTANCE (.*)\)", c)[1] for c in cells if "IOPATH" not in c}
+    links = re.findall(r"INTERCONNECT \S+/(F|SUM|COUT) (\S+)/I\d", wires)
+    assert len(links) > 60
+    assert not [reader for _, reader in links if reader in untimed and "BUF" not in reader]
+
+
+def test_room_is_left_for_the_stages_that_a_board_adds():
+    asked = MappedDesign(VOTES, HardwareOptions(target="ice40", clock=48))
+    stages = asked.pipeline_for(0.95e6 / 48)
+    built = MappedDesign(VOTES, HardwareOptions(target="ice40", pipeline=stages))
+    assert asked.footprint >= built.footprint > asked.logic.footprint
 
 
 @pytest.mark.parametrize("network", [popcount(100), popcount(300)])

@@ -224,7 +224,7 @@ def test_selective_hardening_keeps_to_its_allowance(command):
     result = json.loads(Path("safe/hardening.json").read_text())
     before, after = result["before"], result["after"]
     assert (result["ranked_on"], result["samples"], result["mismatches"]) == (880, 220, 0)
-    plain = lutnet.Design(NETWORK, lutnet.HardwareOptions(target="ice40")).footprint
+    plain = estimate(NETWORK, "ice40").footprint
     assert before["luts"] < after["luts"] < lutnet.synth("safe").footprint <= 1.6 * plain
     assert after["changed"] < 0.8 * before["changed"]
     assert result["curve"][0]["changed"] / 880 == pytest.approx(before["changed"] / 220, rel=0.1)

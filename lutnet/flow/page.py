@@ -108,11 +108,11 @@ def _roc(curves: tuple[RocCurve, ...], result: Assessment) -> dict[str, Any]:
     across, up = np.arange(min(-1, np.floor(np.log10(least))), 1), np.linspace(0, 1, 6)
 
     def places(rates: Any, efficiencies: Any) -> list[tuple[float, float]]:
-        return _places(np.log10(np.maximum(rates, 10 ** across[0])), efficiencies, across, up)
+        return _places(np.log10(np.maximum(rates, 10.0 ** across[0])), efficiencies, across, up)
 
     chart = _chart(across, up, "{:.0%}")
     pairs = zip(chart["across"], across, strict=True)
-    chart["across"] = [(at, f"{100 * 10**power:g}%") for (at, _), power in pairs]
+    chart["across"] = [(at, f"{100 * 10.0**power:g}%") for (at, _), power in pairs]
     lines = {f"c{index}": places(each[:, 1], each[:, 2]) for index, each in enumerate(points)}
     chance = np.logspace(across[0], 0, 30)
     has_point = result.efficiency is not None and result.false_positive_rate is not None

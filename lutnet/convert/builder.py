@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial, reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -12,12 +13,13 @@ from lutnet.numerics import graph as g
 from lutnet.numerics.rewrite import pruned, tidied
 
 SUPPORTED = (
-    "dense, convolution, batch norm, pooling, residual add, flatten, reshape, pad, transpose, "
-    "clip, ReLU, ELU, sigmoid, tanh and softmax"
+    "dense, convolution, batch norm, pooling, residual add, sum, concatenation, slice, reshape, "
+    "pad, transpose, clip, ReLU, leaky ReLU, ELU, sigmoid, tanh, softmax and log softmax"
 )
 MOST_VALUES = 1 << 26
 Pairs = Sequence[tuple[int, int]]
 Pooling = Literal["max", "average"]
+Reduction = Pooling | Literal["sum"]
 
 
 class Unsupported(Exception):
@@ -51,7 +53,11 @@ class Builder:
         """Given to the operations that are added."""
         self._ops: list[g.Op] = []
 
-    def finish(self, output: GraphValue) -> g.Graph:
+    def finish(self, output: GraphValue, *others: GraphValue) -> g.Graph:
+        """Several outputs become one row of numbers."""
+        if others:
+            rows = [self.reshape(each, (math.prod(each.shape),)) for each in (output, *others)]
+            output = self.concatenate(rows, 1)
         if not output.number:
             raise LutnetError("The model only passes its input on.")
         with np.errstate(all="ignore"):
@@ -119,8 +125,43 @@ class Builder:
             raise Unsupported(f"its alpha is {alpha}")
         return self._add(g.Nonlinearity, [x], x.shape, curve=curve, alpha=float(alpha))
 
-    def softmax(self, x: GraphValue, axis: int) -> GraphValue:
-        return self._add(g.Softmax, [x], x.shape, axis=_axis(x, axis) - len(x.shape) - 1)
+    def leaky_relu(self, x: GraphValue, slope: Any) -> GraphValue:
+        return self.add(self.clip(x, 0), self.scale(self.clip(x, high=0), slope))
+
+    def softmax(self, x: GraphValue, axis: int, *, log: bool = False) -> GraphValue:
+        return self._add(g.Softmax, [x], x.shape, axis=_axis(x, axis) - len(x.shape) - 1, log=log)
+
+    def concatenate(self, parts: Sequence[Any], axis: int) -> GraphValue:
+        """Each part is padded with zeros to the whole, and they are added."""
+        values = [each for each in parts if isinstance(each, GraphValue)]
+        axis = _axis(values[0], axis)
+        constants = [
+            np.zeros((self.batch, *each.shape)) if isinstance(each, GraphValue) else _constant(each)
+            for each in parts
+        ]
+
+        def padded(place: int, numbers: np.ndarray) -> np.ndarray:
+            pieces = [numbers if n == place else 0 * each for n, each in enumerate(constants)]
+            return np.concatenate(pieces, axis)
+
+        terms = (
+            self.rearrange(each, partial(padded, place))
+            for place, each in enumerate(parts)
+            if isinstance(each, GraphValue)
+        )
+        if ((rest := np.concatenate(constants, axis)) != rest[0]).any():
+            raise Unsupported("its constant differs from sample to sample")
+        return self.scale(reduce(self.add, terms), 1, rest[0])
+
+    def is_complement(self, first: GraphValue, second: GraphValue) -> bool:
+        """Whether these are 1 - p and p, for the one probability p that a sigmoid gives."""
+        one, other = (self._ops[max(each.number, 1) - 1] for each in (first, second))
+        return (
+            isinstance(one, g.Scale)
+            and (one.inputs, one.weight.tolist(), one.bias.ravel().tolist())
+            == ((second.number,), -1, [1])
+            and (getattr(other, "curve", None), other.shape) == ("sigmoid", (1,))
+        )
 
     def pool(
         self,
@@ -154,13 +195,16 @@ class Builder:
             raise Unsupported("its divisor is negative")
         return self._add(g.AveragePool, [x], shape, window=window, divisor=counts)
 
-    def reduce(self, kind: Pooling, x: GraphValue, axes: Sequence[int], keep: bool) -> GraphValue:
-        """Global pooling over any axes."""
+    def reduce(self, kind: Reduction, x: GraphValue, axes: Sequence[int], keep: bool) -> GraphValue:
+        """Global pooling, or a sum, over any axes."""
         axes = sorted({_axis(x, axis) for axis in axes or [0]})
         sizes = [x.shape[axis - 1] for axis in axes]
         left = [1 if axis in axes else n for axis, n in enumerate(x.shape, 1)]
         shape = left if keep else [n for axis, n in enumerate(left, 1) if axis not in axes]
         x = self.rearrange(x, lambda each: np.moveaxis(each, axes, range(-len(axes), 0)))
+        if kind == "sum":
+            rows = self.reshape(x, (*x.shape[: -len(axes)], math.prod(sizes)))
+            return self.reshape(self.dense(rows, np.ones((1, math.prod(sizes)))), shape)
         return self.reshape(self.pool(kind, x, window(sizes)), shape)
 
     def reshape(self, x: GraphValue, shape: Sequence[int]) -> GraphValue:
@@ -170,7 +214,7 @@ class Builder:
         return x if tuple(shape) == x.shape else self._add(g.Reshape, [x], tuple(shape))
 
     def rearrange(self, x: GraphValue, move: Callable[[np.ndarray], np.ndarray]) -> GraphValue:
-        """A reshape, transpose or pad, learnt by seeing where `move` takes numbered elements."""
+        """A reshape, transpose, slice or pad, learnt from where `move` takes numbered elements."""
         size = math.prod(_value(x).shape)
         numbers = np.arange(self.batch * size, dtype=float).reshape(self.batch, *x.shape)
         moved = np.array(move(numbers), float)

@@ -1,10 +1,11 @@
-"""Reads an ONNX model, as torch and tf2onnx (and so Keras) write them."""
+"""Reads an ONNX model, as torch, skl2onnx and tf2onnx (and so Keras) write them."""
 
 import json
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,53 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import helper, numpy_helper
 
+from lutnet.convert import onnx_ml
 from lutnet.convert.builder import Builder, GraphValue, Unsupported, refusal, same_padding, window
+from lutnet.convert.onnx_labels import class_labels
+from lutnet.convert.onnx_ml import Winner
 from lutnet.errors import LutnetError
 from lutnet.numerics.graph import Graph, SlidingWindow
 
-_LAYOUT = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Pad"}
+log = logging.getLogger(__name__)
+
+_LAYOUT = {
+    "Reshape",
+    "Flatten",
+    "Squeeze",
+    "Unsqueeze",
+    "Transpose",
+    "Pad",
+    "Slice",
+    "Gather",
+    "Split",
+}
+_OF_LABELS = {
+    "Identity",
+    "Cast",
+    "Reshape",
+    "Flatten",
+    "Squeeze",
+    "Unsqueeze",
+    "Gather",
+    "ArrayFeatureExtractor",
+}
+_ON_ANY_AXES = {
+    "Identity",
+    "Cast",
+    "MatMul",
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Neg",
+    "Clip",
+    "Relu",
+    "LeakyRelu",
+    "Elu",
+    "Sigmoid",
+    "Tanh",
+}
+_REDUCTIONS: dict[str, Any] = {"ReduceMax": "max", "ReduceMean": "average", "ReduceSum": "sum"}
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError)
 
@@ -47,16 +90,19 @@ def from_onnx(model: onnx.ModelProto, input_shape: Sequence[int] | None) -> Grap
     except _MALFORMED as error:
         raise LutnetError(f"The model's weights are damaged: {error}") from None
     inputs = [each for each in graph.input if each.name not in known]
-    if len(inputs) != 1 or len(graph.output) != 1:
+    if len(inputs) != 1 or not graph.output:
         raise LutnetError(
-            "A model must have one input and one output, "
+            "A model must have one input and an output, "
             f"but this has {len(inputs)} and {len(graph.output)}."
         )
     builder = _builder(inputs[0], input_shape)
     known |= {inputs[0].name: builder.input, "": None}
     versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
     reader = _Reader(builder, max(versions, default=onnx.defs.onnx_opset_version()))
-    for node in graph.node:
+    # Where there is a label, the other outputs only say how it came about.
+    outputs = [each.name for each in graph.output]
+    outputs = [name for name in outputs if _is_label(graph, name)][:1] or outputs
+    for node in _needed(graph, outputs):
         builder.name = node.name or "".join(node.output[:1])
         try:
             if missing := [name for name in node.input if name not in known]:
@@ -66,10 +112,37 @@ def from_onnx(model: onnx.ModelProto, input_shape: Sequence[int] | None) -> Grap
         except (Unsupported, *_MALFORMED) as reason:
             raise refusal(node.op_type, f"node {builder.name!r}", reason) from None
         known |= {name: result for name, result in zip(node.output, results, strict=False) if name}
-    output = known.get(graph.output[0].name)
-    if not isinstance(output, GraphValue) or isinstance(output, _Stacked):
+    values: list[Any] = [known.get(name) for name in outputs]
+    if not all(isinstance(each, GraphValue) and not isinstance(each, _Stacked) for each in values):
         raise LutnetError("The model must give one output for each sample of its input.")
-    return _with_notes(builder.finish(output), model)
+    if reader.roundings:
+        log.warning(
+            "%d QuantizeLinear nodes keep their range, but not their rounding, since lutnet "
+            "chooses the words. Errors are given against the model without that rounding.",
+            reader.roundings,
+        )
+    labels = class_labels(model)
+    if not labels and isinstance(values[0], Winner):
+        labels = tuple(range(max(2, math.prod(values[0].shape))))
+    return _with_notes(builder.finish(*values), model, labels)
+
+
+def _is_label(graph: onnx.GraphProto, name: str) -> bool:
+    return any(
+        node.op_type in ("ArgMax", "LinearClassifier")
+        or (node.op_type in _OF_LABELS and any(_is_label(graph, each) for each in node.input))
+        for node in graph.node
+        if name in node.output[:1] and name not in node.input
+    )
+
+
+def _needed(graph: onnx.GraphProto, outputs: list[str]) -> list[onnx.NodeProto]:
+    names, nodes = set(outputs), []
+    for node in reversed(graph.node):
+        if names & set(node.output):
+            names.update(filter(None, node.input))
+            nodes.append(node)
+    return nodes[::-1]
 
 
 def linear_model(weight: np.ndarray, bias: np.ndarray, notes: dict[str, Any]) -> onnx.ModelProto:
@@ -86,15 +159,15 @@ def linear_model(weight: np.ndarray, bias: np.ndarray, notes: dict[str, Any]) ->
     return model
 
 
-def _with_notes(graph: Graph, model: onnx.ModelProto) -> Graph:
-    """With the labels and the box that `linear_model` stored."""
+def _with_notes(graph: Graph, model: onnx.ModelProto, labels: Sequence[Any]) -> Graph:
+    """With `labels`, or with those and the box that `linear_model` stored."""
     try:
         notes = json.loads({p.key: p.value for p in model.metadata_props}.get("lutnet", "{}"))
         box: Any = None
         if notes.get("low") is not None:
             ends = np.array([notes["low"], notes["high"]], float)
             box = tuple(ends.reshape(2, *graph.input_shape))
-        return replace(graph, labels=tuple(map(str, notes.get("labels", ()))), box=box)
+        return replace(graph, labels=tuple(map(str, notes.get("labels", labels))), box=box)
     except _MALFORMED:
         raise LutnetError("The model's metadata entry 'lutnet' is damaged.") from None
 
@@ -118,14 +191,21 @@ class _Stacked(GraphValue):
     """Rows whose first axis is merged with the batch's: so Keras runs Dense along a sequence."""
 
 
+class _Unbatched(GraphValue):
+    """A batch of one whose axis was squeezed out."""
+
+
 class _Reader:
     def __init__(self, builder: Builder, opset: int) -> None:
         self.builder = builder
         self.opset = opset
+        self.roundings = 0
+        self._sigmoids: dict[int, GraphValue] = {}
+        """For each pair of 1 - p and p, that p."""
 
     def read(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
         """The node's results, each a GraphValue or a constant array."""
-        if node.domain not in ("", "ai.onnx"):
+        if node.domain not in ("", "ai.onnx", "ai.onnx.ml"):
             raise Unsupported(f"it belongs to {node.domain}")
         if any(each.type in (each.GRAPH, each.GRAPHS) for each in node.attribute):
             raise Unsupported
@@ -136,31 +216,52 @@ class _Reader:
         x, *others = inputs
         if node.op_type in ("Shape", "Size"):
             return self._run(node, [np.broadcast_to(0.0, self._whole_shape(x))])
+        given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        if winners := [each for each in inputs if isinstance(each, Winner)]:
+            if node.op_type not in _OF_LABELS:
+                raise Unsupported("it computes with a label")
+            return winners
         if node.op_type in _LAYOUT:
-            return [self._rearrange(node, x, others)]
+            if any(isinstance(each, GraphValue) for each in others):
+                raise Unsupported("only its first operand may depend on the input")
+            return [self._rearrange(node, x, others, part) for part in range(len(node.output))]
         stacked = any(isinstance(each, _Stacked) for each in inputs)
         if stacked and node.op_type not in ("MatMul", "Gemm"):
             raise Unsupported("its input has lost the batch axis")
-        given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        unbatched = any(isinstance(each, _Unbatched) for each in inputs)
+        if unbatched and node.op_type not in _ON_ANY_AXES:
+            if node.op_type not in ("Softmax", "LogSoftmax", "ArgMax") or len(x.shape) != 1:
+                raise Unsupported("its input has lost the batch axis")
+            given["axis"] = -1
+        if node.domain == "ai.onnx.ml":
+            return onnx_ml.translate(self.builder, node.op_type, given, *inputs)
         result = self._translate(node.op_type, given, *inputs)
-        return [_Stacked(result.number, result.shape) if stacked else result]
+        if (stacked or unbatched) and not isinstance(result, Winner):
+            result = (_Stacked if stacked else _Unbatched)(result.number, result.shape)
+        return [result]
 
     def _whole_shape(self, x: GraphValue) -> tuple[int, ...]:
         if isinstance(x, _Stacked):
             return (self.builder.batch * x.shape[0], *x.shape[1:])
-        return (self.builder.batch, *x.shape)
+        return x.shape if isinstance(x, _Unbatched) else (self.builder.batch, *x.shape)
 
-    def _rearrange(self, node: onnx.NodeProto, x: GraphValue, others: list[Any]) -> GraphValue:
+    def _rearrange(
+        self, node: onnx.NodeProto, x: GraphValue, others: list[Any], part: int
+    ) -> GraphValue:
         def move(numbers: np.ndarray) -> np.ndarray:
-            return self._run(node, [numbers.reshape(whole), *others])[0]
+            return self._run(node, [numbers.reshape(whole), *others])[part]
 
         whole, batch = self._whole_shape(x), self.builder.batch
         x = GraphValue(x.number, x.shape)
         if node.op_type == "Reshape":
-            rows, *rest = move(np.empty(whole, bool)).shape
+            rows, *rest = move(np.empty(whole, bool)).shape or [1]
             if len(rest) == 1 and rows > batch and not rows % batch:
                 result = self.builder.reshape(x, (rows // batch, *rest))
                 return _Stacked(result.number, result.shape)
+        drops_batch = node.op_type in ("Squeeze", "Reshape", "Gather") or len(whole) == len(x.shape)
+        if batch == 1 and drops_batch and move(np.zeros(whole)).shape[:1] != (1,):
+            result = self.builder.rearrange(x, lambda numbers: move(numbers)[None])
+            return _Unbatched(result.number, result.shape)
         return self.builder.rearrange(x, move)
 
     def _run(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
@@ -170,7 +271,9 @@ class _Reader:
         feeds = {name: each for name, each in zip(node.input, inputs, strict=True) if name}
         ports = (map(helper.make_empty_tensor_value_info, each) for each in (feeds, node.output))
         graph = helper.make_graph([node], "one", *map(list, ports))  # type: ignore[arg-type]
-        return list(ReferenceEvaluator(graph, opsets={node.domain: self.opset}).run(None, feeds))
+        # The reference has quantisers only from opset 19, which widens the earlier ones.
+        opset = max(self.opset, 19) if node.op_type.endswith("uantizeLinear") else self.opset
+        return list(ReferenceEvaluator(graph, opsets={node.domain: opset}).run(None, feeds))
 
     def _translate(self, kind: str, given: dict[str, Any], x: Any, *others: Any) -> GraphValue:
         build = self.builder
@@ -211,10 +314,26 @@ class _Reader:
             case "GlobalMaxPool" | "GlobalAveragePool":
                 axes = range(2, len(x.shape) + 1)
                 return build.reduce("max" if "Max" in kind else "average", x, axes, keep=True)
-            case "ReduceMax" | "ReduceMean":
+            case "ReduceMax" | "ReduceMean" | "ReduceSum":
                 axes = given.get("axes", []) if second is None else second.tolist()
                 keep = bool(given.get("keepdims", 1))
-                return build.reduce("max" if "Max" in kind else "average", x, axes, keep)
+                if not axes and given.get("noop_with_empty_axes"):
+                    return x
+                return build.reduce(_REDUCTIONS[kind], x, axes, keep)
+            case "Concat":
+                whole = build.concatenate([x, *others], given["axis"])
+                is_pair = [type(each) for each in (x, *others)] == [GraphValue] * 2
+                if is_pair and build.is_complement(x, second):
+                    self._sigmoids[whole.number] = second
+                return whole
+            case "ArgMax":
+                axis = given.get("axis", 0) % (len(x.shape) + 1)
+                if not axis or not 1 < x.shape[axis - 1] == math.prod(x.shape):
+                    raise Unsupported("it must choose among all the scores of one sample")
+                scores = self._sigmoids.get(x.number, x)
+                return Winner(scores.number, scores.shape)
+            case "QuantizeLinear" | "DequantizeLinear":
+                return self._quantiser(kind, given, x, second, third)
             case "Add" | "Sum":
                 return reduce(build.add, others, x)
             case "Sub":
@@ -232,24 +351,44 @@ class _Reader:
             case "Max" | "Min" if len(others) == 1:
                 x, limit = (x, second) if isinstance(x, GraphValue) else (second, x)
                 return build.clip(x, low=limit) if kind == "Max" else build.clip(x, high=limit)
+            case "LeakyRelu" | "PRelu":
+                return build.leaky_relu(x, given.get("alpha", 0.01) if second is None else second)
             case "Elu":
                 return build.activation(x, "elu", given.get("alpha", 1.0))
             case "Sigmoid":
                 return build.activation(x, "sigmoid")
             case "Tanh":
                 return build.activation(x, "tanh")
-            case "Softmax" if self.opset >= 13:
-                return build.softmax(x, given.get("axis", -1))
-            case "Softmax":
+            case "Softmax" | "LogSoftmax" if self.opset >= 13:
+                return build.softmax(x, given.get("axis", -1), log="Log" in kind)
+            case "Softmax" | "LogSoftmax":
                 # Before opset 13 it runs over every axis from `axis` on.
                 kept = given.get("axis", 1) % (len(x.shape) + 1) - 1
                 if kept < 0:
                     raise Unsupported("it works across the batch")
                 flat = build.reshape(x, (*x.shape[:kept], math.prod(x.shape[kept:])))
-                return build.reshape(build.softmax(flat, -1), x.shape)
+                return build.reshape(build.softmax(flat, -1, log="Log" in kind), x.shape)
             case "Dropout" | "BatchNormalization":
                 raise Unsupported("it is in training mode")
         raise Unsupported
+
+    def _quantiser(
+        self, kind: str, given: dict[str, Any], x: GraphValue, scale: Any, zero: Any
+    ) -> GraphValue:
+        """The codes are kept as real numbers within the range of their type."""
+        if given.get("block_size"):
+            raise Unsupported("it has a scale for each block")
+        if zero is None:
+            code = given.get("output_dtype") or onnx.TensorProto.UINT8
+            zero = np.zeros((), helper.tensor_dtype_to_np_dtype(code))
+        later_axes = len(x.shape) - given.get("axis", 1) % (len(x.shape) + 1)
+        along_axis = partial(np.reshape, shape=(-1, *[1] * later_axes))
+        step, offset = (along_axis(np.array(each, float)) for each in (scale, zero))
+        if kind == "DequantizeLinear":
+            return self.builder.scale(x, step, -offset * step)
+        self.roundings += 1
+        limits = np.iinfo(zero.dtype)
+        return self.builder.clip(self.builder.scale(x, 1 / step, offset), limits.min, limits.max)
 
     def _times(self, term: Any, factor: float) -> Any:
         if isinstance(term, GraphValue):

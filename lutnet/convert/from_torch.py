@@ -38,11 +38,15 @@ def from_torch(module: nn.Module, input_shape: Sequence[int] | None) -> Graph:
         except (RuntimeError, ValueError, IndexError, TypeError) as error:
             shape = builder.input.shape
             raise LutnetError(f"The module fails on an input of shape {shape}: {error}") from None
-        if not isinstance(value := tracer.convert(output), GraphValue):
-            raise LutnetError("The module must return one tensor, computed from its input.")
-        graph = builder.finish(value)
-        found = evaluate(graph, _array(trial))
-        wanted = _array(module(trial))
+        is_several = isinstance(output, tuple | list)
+        values = [tracer.convert(each) for each in (output if is_several else [output])]
+        if not values or not all(isinstance(value, GraphValue) for value in values):
+            raise LutnetError("The module must return tensors that are computed from its input.")
+        graph = builder.finish(*values)
+        found, output = evaluate(graph, _array(trial)), module(trial)
+        if len(values) > 1:
+            output = [torch.hstack([each.reshape(_BATCH, -1) for each in output])]
+        wanted = _array(output[0] if is_several else output)
     # Compiled code inside the module would escape the tracer, and pass for a constant.
     tolerance = torch.finfo(like.dtype).eps ** (1 / 3) * max(1, np.abs(wanted).max())
     if found.shape != wanted.shape or np.abs(found - wanted).max() > tolerance:
@@ -90,6 +94,8 @@ class _Tracer(TorchFunctionMode):
 
     def convert(self, argument: Any) -> Any:
         """A GraphValue if it depends on the input, or else an array if it is a tensor."""
+        if isinstance(argument, list | tuple) and self._touches(argument):
+            return list(map(self.convert, argument))
         if id(argument) not in self._traced:
             return _array(argument) if isinstance(argument, torch.Tensor) else argument
         _, version, value = self._traced[id(argument)]
@@ -129,21 +135,26 @@ class _Tracer(TorchFunctionMode):
             if name not in LAYOUT and name not in self._translations:
                 raise Unsupported
             result = func(*args, **kwargs)
+            results = result if isinstance(result, tuple) else (result,)
             try:
                 if name in LAYOUT:
-                    value = self._builder.rearrange(given[0], partial(_move, func, args, kwargs))
+                    moves = (partial(_move, func, args, kwargs, n) for n in range(len(results)))
+                    values = [self._builder.rearrange(given[0], move) for move in moves]
                 else:
                     with np.errstate(all="ignore"):
-                        value = self._translations[name](*given, **named)
-            except (TypeError, AttributeError, IndexError, ValueError):
+                        values = [self._translations[name](*given, **named)]
+            except (TypeError, AttributeError, LookupError, ValueError):
                 raise Unsupported("it has arguments that are not supported") from None
-            if not (isinstance(result, torch.Tensor) and result.is_floating_point()):
+            if len(results) != len(values) or not all(
+                isinstance(each, torch.Tensor) and each.is_floating_point() for each in results
+            ):
                 raise Unsupported("its result is not one floating-point tensor")
-            if result.shape != (_BATCH, *value.shape):
-                raise Unsupported("it changes the batch axis")
+            for tensor, value in zip(results, values, strict=True):
+                if tensor.shape != (_BATCH, *value.shape):
+                    raise Unsupported("it changes the batch axis")
+                self.note(tensor, value)
         except Unsupported as reason:
             raise refusal(name, f"in {kind} {path!r}" if path else f"in {kind}", reason) from None
-        self.note(result, value)
         return result
 
     def _touches(self, argument: Any) -> bool:
@@ -152,5 +163,8 @@ class _Tracer(TorchFunctionMode):
         return id(argument) in self._traced
 
 
-def _move(func: Callable[..., Any], args: Any, kwargs: Any, numbers: np.ndarray) -> np.ndarray:
-    return _array(func(torch.from_numpy(numbers), *args[1:], **kwargs))
+def _move(
+    func: Callable[..., Any], args: Any, kwargs: Any, part: int, numbers: np.ndarray
+) -> np.ndarray:
+    moved = func(torch.from_numpy(numbers), *args[1:], **kwargs)
+    return _array(moved[part] if isinstance(moved, tuple) else moved)

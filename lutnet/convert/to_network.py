@@ -16,7 +16,7 @@ from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Classes, Value
 from lutnet.errors import LutnetError
 from lutnet.netlist.layers import Part
-from lutnet.netlist.network import Network, NetworkBuilder
+from lutnet.netlist.network import Network, NetworkBuilder, Output
 from lutnet.netlist.nodes import (
     MAX_VALUE_BITS,
     Argmax,
@@ -68,7 +68,7 @@ def check_dense(graph: g.Graph) -> None:
 
 
 def to_network(fit: Fit, inputs: Sequence[Quantiser], target: Classes | Value) -> Network:
-    """`inputs` are the words of the graph's inputs, in order. A Value's scale is set here."""
+    """`inputs` are the words of the graph's inputs. With a Value, each number is an output."""
     nodes, largest = _NodeSorter(inputs), (1 << fit.point.fraction(0)) - 1
     # A word stands for the middle of its step, in a box that runs from -1 to 1.
     middles = (Sum(sources=(word,), weights=(2,), bias=-largest) for word in range(len(inputs)))
@@ -78,9 +78,13 @@ def to_network(fit: Fit, inputs: Sequence[Quantiser], target: Classes | Value) -
         values.append(_apply(nodes, fit, number, *(values[source] for source in op.inputs)))
 
     if isinstance(target, Value):
-        result, step = values[-1][0], 2.0 ** -fit.point.fraction(len(values) - 1)
-        target = Value(name=target.name, offset=result.low * step, step=step)
-        return nodes.finish(_word(nodes, result, result.low), target)
+        step, outputs = 2.0 ** -fit.point.fraction(len(values) - 1), []
+        for number, result in enumerate(values[-1]):
+            name = f"{target.name}{number}" if len(values[-1]) > 1 else target.name
+            meaning = Value(name=name, offset=result.low * step, step=step)
+            port, word = f"y_{number}" if number else "y", _word(nodes, result, result.low)
+            outputs.append(Output(port=port, value=word, target=meaning))
+        return nodes.finish(outputs[0].value, outputs[0].target, others=outputs[1:])
     # In two's complement of one width, the scores compare and reach a port as they are.
     every = ValueRange(min(-1, *(n.low for n in values[-1])), max(n.high for n in values[-1]))
     scores = [_word(nodes, each._replace(low=every.low, high=every.high), 0) for each in values[-1]]
@@ -119,7 +123,13 @@ class _NodeSorter:
             self._places.append((operation, depth + 1, node.kind))
         return self._numbers[node]
 
-    def finish(self, output: int, target: Classes | Value, scores: Sequence[int] = ()) -> Network:
+    def finish(
+        self,
+        output: int,
+        target: Classes | Value,
+        scores: Sequence[int] = (),
+        others: Sequence[Output] = (),
+    ) -> Network:
         builder = NetworkBuilder(self._inputs)
         nodes = {number: node for node, number in self._numbers.items()}
         order = sorted(range(len(self._places)), key=self._places.__getitem__)
@@ -130,7 +140,10 @@ class _NodeSorter:
             layer = (nodes[old].rewired(new.__getitem__) for old in olds)
             builder.add_nodes(f"{name}_{kind}{depth}", layer, part)
         scores = [new[score] for score in scores]
-        return simplify(builder.finish(output=new[output], target=target, scores=scores))
+        others = [each.model_copy(update={"value": new[each.value]}) for each in others]
+        return simplify(
+            builder.finish(output=new[output], target=target, scores=scores, other_outputs=others)
+        )
 
 
 def _apply(

@@ -10,6 +10,7 @@ from lutnet.convert.builder import (
     Builder,
     GraphValue,
     Pooling,
+    Reduction,
     Unsupported,
     each_axis,
     same_padding,
@@ -25,6 +26,7 @@ QUESTIONS = {
 LAYOUT = {
     *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze"),
     *("permute", "transpose", "swapaxes", "movedim", "moveaxis", "mT", "pad"),
+    *("getitem", "narrow", "select", "index_select", "split", "chunk", "unbind", "flip"),
 }
 
 
@@ -61,16 +63,28 @@ def translations(build: Builder) -> dict[str, Callable[..., GraphValue]]:
         return build.dense(input, other if isinstance(other, GraphValue) else other.T)
 
     def softmax(
-        input: GraphValue, dim: int | None, _stacklevel: int = 3, dtype: Any = None
+        input: GraphValue,
+        dim: int | None,
+        _stacklevel: int = 3,
+        dtype: Any = None,
+        *,
+        log: bool = False,
     ) -> GraphValue:
         if dim is None:
             dim = 0 if len(input.shape) in (0, 2) else 1
-        return build.softmax(input, dim)
+        return build.softmax(input, dim, log=log)
 
     def reduce(
-        kind: Pooling, input: GraphValue, dim: Any = (), keepdim: bool = False
+        kind: Reduction, input: GraphValue, dim: Any = (), keepdim: bool = False
     ) -> GraphValue:
         return build.reduce(kind, input, np.ravel(dim).tolist(), keepdim)
+
+    def concatenate(tensors: Any, dim: int = 0, *, axis: int = 0) -> GraphValue:
+        return build.concatenate(tensors, dim or axis)
+
+    def stack(tensors: Any, dim: int = 0) -> GraphValue:
+        parts = [build.rearrange(each, partial(np.expand_dims, axis=dim)) for each in tensors]
+        return build.concatenate(parts, dim)
 
     known: dict[str, Callable[..., GraphValue]] = {
         **dict.fromkeys(("contiguous", "clone", "detach", "float", "double", "to"), same),
@@ -97,7 +111,17 @@ def translations(build: Builder) -> dict[str, Callable[..., GraphValue]]:
         "elu": lambda input, alpha=1.0, inplace=False: build.activation(input, "elu", alpha),
         "sigmoid": lambda input: build.activation(input, "sigmoid"),
         "tanh": lambda input: build.activation(input, "tanh"),
+        "leaky_relu": lambda input, negative_slope=0.01, inplace=False: build.leaky_relu(
+            input, negative_slope
+        ),
+        "prelu": lambda input, weight: build.leaky_relu(
+            input, weight.reshape(-1, *[1] * (len(input.shape) - 1))
+        ),
         "softmax": softmax,
+        "log_softmax": partial(softmax, log=True),
+        **dict.fromkeys(("cat", "concat", "concatenate"), concatenate),
+        "stack": stack,
+        "sum": partial(reduce, "sum"),
         "mean": partial(reduce, "average"),
         "amax": partial(reduce, "max"),
     }

@@ -128,9 +128,10 @@ class Emulator:
                 own = self.curves.get(op.curve)
                 return self.round(own(x) if own else curve(op, x))
             case g.Softmax():
-                powers = self.round(np.exp(self.round(x - x.max(op.axis, keepdims=True))))
+                gaps = self.round(x - x.max(op.axis, keepdims=True))
+                powers = self.round(np.exp(gaps))
                 total = self._sum(lambda i: powers.take([i], op.axis), x.shape[op.axis])
-                return self.round(powers / total)
+                return self.round(gaps - self.round(np.log(total)) if op.log else powers / total)
         raise TypeError(f"unknown operation {op!r}")
 
     def _weighted(self, op: g.Dense | g.Conv | g.Scale, x: np.ndarray) -> np.ndarray:

@@ -246,6 +246,8 @@ def _weights_extent(op: Weighted, fraction: int) -> Extent:
 
 def _limits(op: g.Op, source: Interval, fraction: int) -> tuple[float, float]:
     """What the operation cannot exceed, whatever the errors before it."""
+    if isinstance(op, g.Softmax) and op.log:
+        return -math.inf, 0
     if isinstance(op, g.Nonlinearity | g.Softmax):
         low, high = np.ldexp((0.0, 1.0) if isinstance(op, g.Softmax) else limits(op), fraction)
         return np.floor(low), np.ceil(high)

@@ -107,7 +107,7 @@ class Reshape(Op):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Gather(Op):
-    """A transpose or a pad: `index` picks from the flattened input, and -1 picks `fill`."""
+    """A transpose, slice or pad: `index` picks from the flattened input, and -1 picks `fill`."""
 
     index: np.ndarray
     fill: float = 0.0
@@ -131,9 +131,10 @@ class Nonlinearity(Op):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Softmax(Op):
-    """`axis` counts from the end, so it is negative."""
+    """`axis` counts from the end, so it is negative. With `log`, it gives the logarithm."""
 
     axis: int = -1
+    log: bool = False
 
 
 @dataclass(frozen=True, eq=False)

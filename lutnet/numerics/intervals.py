@@ -157,6 +157,14 @@ def softmax(x: Interval, axis: int) -> Interval:
     )
 
 
+def log_softmax(x: Interval, axis: int) -> Interval:
+    """The logarithm of a sum of n powers lies within log n above the greatest exponent."""
+    spread = up(np.array(math.log(x.low.shape[axis])))
+    low = x.low - x.high.max(axis, keepdims=True) - spread
+    high = np.minimum(x.high - x.low.max(axis, keepdims=True), 0)
+    return Interval(low, high).widened(np.zeros(()))
+
+
 def _others(x: np.ndarray, axis: int) -> np.ndarray:
     """The sum without each element in turn. Subtracting it from the total would cancel."""
     x = np.moveaxis(x, axis, -1)

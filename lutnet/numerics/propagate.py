@@ -254,14 +254,19 @@ class _Walk:
         gap = reached.high.max(op.axis, keepdims=True) - reached.low
         self.watch(np.maximum(gap, terms * (1 + self.arithmetic.summing(terms))))
         moved = up(error.absolute + unit * gap + unit / (1 - unit))
+        summing = self.arithmetic.summing(terms)
+        dividing = up(np.array(summing / (1 - summing))) if summing < 1 else np.inf
+        spread = moved + moved.max(op.axis, keepdims=True)
+        if op.log:
+            # The sum is from 1 to about `terms`, and so that is more than its logarithm.
+            rounding = (unit * terms + (terms + 2) * floor) * (1 + dividing)
+            absolute = up(spread + dividing + rounding)
+            return Error(absolute, np.full_like(absolute, np.inf)), Step(0.0, absolute)
         # Each pair counts by the other class's probability, so hopeless classes do no harm.
         own = growth(moved)
         others = (exact.high * own).sum(op.axis, keepdims=True) * (1 + slack(terms))
         rest = np.minimum(1, up(1 - exact.low + EPS))
-        spread = moved + moved.max(op.axis, keepdims=True)
         shift = np.fmin(rest * growth(spread), _compound(own, others))
-        summing = self.arithmetic.summing(terms)
-        dividing = up(np.array(summing / (1 - summing))) if summing < 1 else np.inf
         absolute = np.fmin(exact.high * shift, spread / 4)
         absolute = absolute + (exact.high + absolute) * dividing
         if unit and floor:

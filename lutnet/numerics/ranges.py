@@ -190,7 +190,7 @@ def _range(study: Study, op: g.Op, inputs: Sequence[Interval]) -> Interval:
         case g.Clip() | g.Nonlinearity():
             return intervals.image(op, x)
         case g.Softmax():
-            return intervals.softmax(x, op.axis)
+            return (intervals.log_softmax if op.log else intervals.softmax)(x, op.axis)
     raise TypeError(f"unknown operation {op!r}")
 
 

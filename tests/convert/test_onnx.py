@@ -106,8 +106,8 @@ def test_an_old_softmax_runs_over_all_later_axes():
     ("model", "named"),
     [
         (single("Erf", [3]), r"Erf \(node 'only'\)"),
-        (single("LeakyRelu", [3]), "LeakyRelu"),
-        (single("Concat", [3], ..., axis=1), "Concat"),
+        (single("Concat", [3], ..., axis=0), "Concat.*across the batch"),
+        (single("ArgMax", [3, 2], axis=1), "all the scores"),
         (single("Relu", [3], domain="com.example"), "com.example"),
         (single("Mul", [3], ...), "Mul.*constant"),
         (single("MatMul", [2], ...), "constant weights"),

@@ -1,7 +1,6 @@
 """How many bits are enough, proved; and hardware at those word lengths."""
 
 import logging
-import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from lutnet.api import takes
 from lutnet.convert.to_network import check_dense, to_network
-from lutnet.data.labels import identity
+from lutnet.data.labels import identity, listed_classes
 from lutnet.data.load import Data
 from lutnet.data.quantisers import Range
 from lutnet.data.samples import Samples
@@ -173,7 +172,9 @@ def precision_fix(
 ) -> PrecisionFix:
     """Write a dense model in fixed point, with a proved error.
 
-    The result is a model.json like any other, for `lutnet generate` and the later steps.
+    The result is a model.json like any other, for `lutnet generate` and the later steps. A model
+    with several numbers is a classifier, which picks the greatest. With `task` as regression, each
+    number is an output, on the ports y, y_1, y_2 and so on.
 
     It takes dense layers, batch norms, residual sums, clips and activations. An input word divides
     its side of the box into equal steps, and values outside the box saturate. No value overflows
@@ -247,14 +248,13 @@ def _classes(scores: np.ndarray) -> np.ndarray:
 
 def _target(subject: ImportedModel) -> Classes | Value:
     named = {"name": subject.samples.target.name} if subject.samples else {}
-    if subject.classifies:
-        return Classes(labels=imported.class_labels(subject.graph, subject.samples), **named)  # type: ignore[arg-type]
-    if (outputs := math.prod(subject.graph.shapes[-1])) > 1:
-        raise LutnetError(
-            f"A design gives one number or one class, but the model gives {outputs} numbers. "
-            "Without --task they become its scores, which generate --scores brings out."
-        )
-    return Value(**named)  # type: ignore[arg-type]
+    if not subject.classifies:
+        return Value(**named)  # type: ignore[arg-type]
+    labels = imported.class_labels(subject.graph, subject.samples)
+    given = subject.samples and subject.samples.target
+    if isinstance(given, Classes) and set(given.labels) == set(labels):
+        return given.model_copy(update={"labels": labels})
+    return listed_classes(named.get("name", "label"), np.array(labels, "T"), labels, None)
 
 
 def _quantisers(subject: ImportedModel, box: Interval, bits: int, scale: float) -> list[Range]:
@@ -285,10 +285,10 @@ def _measured(
     names = tuple(word.name for word in network.inputs)
     raw = Samples(names=names, values=x.reshape(len(x), -1) / given.scale)
     words = quantise(network.inputs, raw)
-    values = evaluate_values(network, words, [network.output, *network.scores])
+    values = evaluate_values(network, words, network.results)
     wanted = _scores(subject, inside)
     if isinstance(network.target, Value):
-        found = network.target.offset + step * values
+        found = step * values + [getattr(each.target, "offset", 0) for each in network.outputs]
     else:
         found = step * values[:, 1:]
     facts: dict[str, Any] = {"worst_seen": float(np.abs(found - wanted).max())}

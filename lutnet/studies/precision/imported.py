@@ -106,7 +106,14 @@ def training_box(subject: ImportedModel, data: Data, options: ModelOptions) -> I
 
 
 def _classifies(graph: Graph, samples: Samples | None) -> bool:
-    if math.prod(graph.shapes[-1]) > 1 or graph.labels:
+    if (count := math.prod(graph.shapes[-1])) > 1 and not graph.labels:
+        is_clear = logits(graph) < len(graph.ops) or (samples and samples.target.kind == "classes")
+        log.log(
+            logging.INFO if is_clear else logging.WARNING,
+            "The model's %d numbers are taken as class scores. --task regression keeps them all.",
+            count,
+        )
+    if count > 1 or graph.labels:
         return True
     if samples is None or samples.targets is None:
         return logits(graph) < len(graph.ops)

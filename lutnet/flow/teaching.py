@@ -17,7 +17,6 @@ from lutnet.data import metrics
 from lutnet.data.guidance import Values, decided
 from lutnet.data.labels import Task, choose_target, identity, listed_classes
 from lutnet.data.layout import Layout
-from lutnet.data.reading import Frame
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.sources import listed, plain_text, reading
 from lutnet.data.split import split
@@ -62,8 +61,10 @@ def predictor_of(network: Network) -> Predictor:
     is_classifier = isinstance(network.target, Classes)
     return Predictor(
         answers=partial(predict, network),
-        names=tuple(word.name for word in network.inputs),
-        shape=(network.layout or Layout(shape=(len(network.inputs),))).shape,
+        names=tuple(
+            word.name for word in network.inputs if not getattr(word, "is_threshold", None)
+        ),
+        shape=network.layout.shape if network.layout else None,
         classes=network.target.typed_labels if isinstance(network.target, Classes) else None,
         task="classification" if is_classifier else "regression",
     )
@@ -72,16 +73,15 @@ def predictor_of(network: Network) -> Predictor:
 def taught(
     dataset: Dataset,
     teacher: Predictor | Answers,
-    source: Any,
+    frame: Any,
     task: Task | None,
     classes: Sequence[str],
 ) -> Dataset:
     """The samples with the teacher's answers, which also stand in for labels that are absent.
 
-    `source` is the data as the user gave it.
+    `frame` is the DataFrame that they were read from, if any.
     """
     train, test = dataset.train, dataset.test
-    frame = source if isinstance(source, Frame) else None
     truth = next((part.target for part in (train, test) if part.targets is not None), None)
     if isinstance(teacher, Predictor):
         form, own, task = UserForm(train, frame), teacher.classes, task or teacher.task
@@ -146,10 +146,10 @@ def _answer(meaning: "_Meaning", ask: Callable[[Values], Answers], values: Value
 
 
 def _ask(teacher: Predictor, form: UserForm, values: Values) -> Answers:
-    names, parts = form.samples.names, []
-    if teacher.shape and (count := math.prod(teacher.shape)) != len(names):
+    parts = []
+    if teacher.shape and (count := math.prod(teacher.shape)) != values.shape[1]:
         raise LutnetError(
-            f"The teacher takes {count} features, and the data has {len(names)}: {listed(names)}. "
+            f"The teacher takes {count} features, and the data has {values.shape[1]}. "
             "--label names the column to predict, and --ignore leaves others out."
         )
     for rows in np.array_split(values, min(len(values), 1 + values.size // _VALUES_AT_ONCE)):

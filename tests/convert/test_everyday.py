@@ -95,7 +95,7 @@ TWO = np.where(X[:, 0] > X[:, 1], 7, -2)
 def test_a_scikit_learn_classifier_keeps_its_labels(model, zipmap, y, tmp_path):
     x = 3 * X + 5
     fitted = pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(x, y)
-    options = {id(model): {"zipmap": zipmap}} if hasattr(model, "predict_proba") else None
+    options = {id(model): {"zipmap": zipmap}} if not isinstance(model, svm.LinearSVC) else None
     lutnet.precision_fix(to_onnx(fitted, x[:1], options=options), tmp_path, box=(2, 8), word=16)
     assert np.mean(lutnet.predict(tmp_path, x) == fitted.predict(x)) > 0.99
 

@@ -80,7 +80,7 @@ def test_functions_and_their_options(function):
         (Calls(F.dropout), "even in eval mode"),
         (Calls(lambda x: x / 0), "infinity"),
         (Calls(lambda x: x.view(-1, 2, 2).relu_().flatten(1) + x), "in place"),
-        (Calls(lambda x: (x.relu(), x)), "one tensor"),
+        (Calls(lambda x: {"y": x}), "must return tensors"),
     ],
 )
 def test_anything_else_is_refused_by_name(module, named):

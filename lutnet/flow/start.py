@@ -1,0 +1,134 @@
+"""Going on from a model: the new samples are read so that its ports stay as they are."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lutnet.data.labels import identity
+from lutnet.data.quantisers import Categories, Quantiser
+from lutnet.data.samples import UNKNOWN_CLASS, Dataset, Samples
+from lutnet.data.sources import ModelColumns, default_names, listed, plain_text
+from lutnet.data.targets import Classes, Target
+from lutnet.data.user_form import UserForm
+from lutnet.data.words import quantise
+from lutnet.errors import LutnetError
+from lutnet.flow.folder import TRAINING, checksum
+from lutnet.flow.predict import Model, home_of, open_model
+from lutnet.hardware import HardwareOptions
+from lutnet.netlist import file
+from lutnet.netlist.network import Network
+from lutnet.options import refuse
+
+_INHERITED = {
+    *HardwareOptions.model_fields,
+    *("shell", "bus_width", "baud", "images", "inputs", "false_positive_rate", "threshold_port"),
+}
+
+
+def inherited_options(start: Model) -> dict[str, Any]:
+    """Those of the run that trained the model, as far as they shape the design and its ports."""
+    network = open_model(start)
+    if not isinstance(start, Network):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            record = json.loads((home_of(start) / TRAINING).read_bytes())
+            if record["model_sha256"] == checksum(file.dumps(network).encode()):
+                recipe = record["recipe"]
+                is_other = recipe["model"]["kind"] != "lut" or network.has_maps
+                keys = _INHERITED | ({"model"} if is_other else set())
+                return {key: recipe[key] for key in keys & recipe.keys()}
+    return {}
+
+
+def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]:
+    """What `load` takes to find the model's columns, beside the user's `options`."""
+    network.require_no_delays("--start")
+    asked = {key: options[key] or None for key in ("format", "score_format", "classes")}
+    refuse(asked, asked, "sets a port, and --start keeps the ports")
+    words = _features(network)
+    targets = [output.target for output in network.outputs]
+    model = ModelColumns(
+        names=tuple(plain_text(word.name) for word in words),
+        count=len(words),
+        categories=tuple(plain_text(word.name) for word in words if isinstance(word, Categories)),
+        label=plain_text(network.target.name),
+    )
+    tasks = ["classification" if isinstance(each, Classes) else "regression" for each in targets]
+    if len(targets) == 1:
+        return {"model": model, "task": tasks[0]}
+    label = options["label"] or [each.name for each in targets]
+    return {"model": model, "task": tasks, "label": label}
+
+
+def with_ports(dataset: Dataset, network: Network) -> Dataset:
+    """The samples with the words, the classes and the output words of `network`."""
+    words, ports = _features(network), network.ports()
+    names = tuple(word.name for word in words)
+    targets: list[Target] = []
+    for output in network.outputs:
+        fixed = {}
+        if not isinstance(output.target, Classes):
+            coding = ports[output.port].coding
+            fixed["word"] = output.target.word or tuple(
+                coding.of_word(coding.width, signed=coding.signed)
+            )
+        targets.append(output.target.model_copy(update=fixed))
+    if len(dataset.train.names) != len(names):
+        raise LutnetError(
+            f"The model to start from reads {len(names)} features, and the data has "
+            f"{len(dataset.train.names)}: {listed(dataset.train.names)}."
+        )
+
+    def fitted(part: Samples) -> Samples:
+        is_named = part.names != default_names(len(names)) != names
+        if is_named and part.names != tuple(map(plain_text, names)):
+            raise LutnetError(f"The data's columns must be in the model's order: {listed(names)}.")
+        layout, values = network.layout or part.layout, part.values
+        if layout and part.layout != layout:
+            x = UserForm(part).array(values)
+            values = layout.arrange(x.reshape(len(x), -1), x.shape[1:])
+        first, *others = (
+            (target, _recoded(output, target))
+            for output, target in zip(part.outputs, targets, strict=True)
+        )
+        soft = part.soft
+        if soft is not None and isinstance(first[0], Classes):
+            soft = (
+                soft
+                @ np.eye(len(first[0].labels), dtype=soft.dtype)[
+                    _class_numbers(part.target, first[0])
+                ]
+            )
+        part = replace(part, names=names, values=values, layout=layout, soft=soft)
+        part = replace(part, target=first[0], targets=first[1], other_targets=tuple(others))
+        quantise(words, part.take(slice(1)))  # It refuses numbers in the place of categories.
+        return replace(part, words=dict(enumerate(words)))
+
+    train = fitted(dataset.train)
+    digest = train.guidance.digest + checksum(file.dumps(network).encode())
+    train = replace(train, guidance=replace(train.guidance, start=network, digest=digest))
+    return Dataset(train, fitted(dataset.test))
+
+
+def _features(network: Network) -> list[Quantiser]:
+    return [word for word in network.inputs if not getattr(word, "is_threshold", None)]
+
+
+def _class_numbers(given: Target, target: Classes) -> NDArray[np.int64]:
+    """For each class of `given`, that of `target`."""
+    assert isinstance(given, Classes)
+    known = {identity(plain_text(label)): number for number, label in enumerate(target.labels)}
+    return np.array([known.get(identity(plain_text(each)), UNKNOWN_CLASS) for each in given.labels])
+
+
+def _recoded(samples: Samples, target: Target) -> NDArray[Any] | None:
+    if not isinstance(target, Classes) or not isinstance(samples.target, Classes):
+        return samples.targets
+    numbers = _class_numbers(samples.target, target)
+    if new := listed(np.array(samples.target.labels)[numbers == UNKNOWN_CLASS].tolist()):
+        raise LutnetError(f"--start keeps the model's classes, and {new} is not among them.")
+    return None if samples.targets is None else np.append(numbers, UNKNOWN_CLASS)[samples.targets]

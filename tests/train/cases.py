@@ -52,13 +52,12 @@ def job_for(samples, settings):
     return TrainingJob(settings, settings.luts, samples.target, coding, training_set, training_set)
 
 
-def lut_network(job, *widths, narrow=0, **head):
+def lut_network(job, *widths, **head):
     """With arbitrary tables and wiring."""
     layers = tuple(ListedLayer(kind="lut", nodes=nodes, **head) for nodes in widths)
-    network = LutNetwork(job, layers, narrow)
+    network = LutNetwork(job, layers)
     for layer in network.layers:
         scramble(layer)
-    network.tie_idle_pins(network.layers[-1].tables.data)
     return network
 
 

@@ -26,7 +26,7 @@ heads = pytest.mark.parametrize("head", HEADS.values(), ids=HEADS)
 tasks = pytest.mark.parametrize("names", [*TASKS, "value classes binary"])
 
 
-def small_network(names, head, narrow=0):
+def small_network(names, head):
     settings = quick(inputs={"comparators": 3})
     job, *others = (job_for(task(name, 200), settings) for name in names.split())
     rows = replace(job.training_set, others=tuple(each.training_set for each in others))
@@ -37,9 +37,7 @@ def small_network(names, head, narrow=0):
     targets = tuple(each.target for each in others)
     job = replace(job, training_set=rows, validation=rows, other_targets=targets)
     sums = sum(4 if name == "classes" else 1 for name in names.split())
-    return job, lut_network(
-        job, 20, 9, sums * (20 if "counts" in head else 6), narrow=narrow, **head
-    )
+    return job, lut_network(job, 20, 9, sums * (20 if "counts" in head else 6), **head)
 
 
 def losses_of(votes, network, rows):
@@ -87,7 +85,7 @@ def test_the_fused_step_gives_the_gradients_of_autograd(names, head):
 @tasks
 @heads
 def test_sensitivities_are_the_change_in_loss_from_forcing_a_node(names, head):
-    job, network = small_network(names, head, narrow=2)
+    job, network = small_network(names, head)
     hard, rows = HardNetwork(network, job.training_set, 150), np.arange(150)
     network.model.eval()
 
@@ -107,7 +105,7 @@ def test_sensitivities_are_the_change_in_loss_from_forcing_a_node(names, head):
     check()
     generator = np.random.default_rng(0)
     for node in generator.integers(hard.bits, hard.size, 15):
-        pins = generator.integers(hard.reach[node], size=hard.widths[node], dtype=np.int32)
+        pins = generator.integers(hard.reach[node], size=hard.pins.shape[1], dtype=np.int32)
         hard.edit(node, pins, np.uint64(hard.table_of(generator.random(1 << len(pins)) < 0.5)))
     hard.write_back()
     check()

@@ -55,9 +55,6 @@ class HardNetwork:
         self.groups[self.first_vote :] = np.arange(sums).repeat(self.counter.fan_ins[0])
         self.pins = np.zeros((self.size, k), np.int32)
         self.pins[self.bits :] = torch.cat([layer.chosen_sources() for layer in network.layers])
-        self.widths = np.full(self.size, k)
-        self.widths[self.first_vote :].reshape(network.groups, -1)[:, : network.narrow] -= 1
-        self.pins[self.widths < k, -1] = 0
         self._places = np.uint64(1) << np.arange(1 << k, dtype=np.uint64)
         self.tables = np.zeros(self.size, np.uint64)
         entries = torch.cat([layer.tables.detach() >= 0.5 for layer in network.layers])
@@ -74,8 +71,7 @@ class HardNetwork:
         self.reset(self.pins, self.tables)
 
     def table_of(self, entries: NDArray[np.bool_]) -> NDArray[np.uint64]:
-        """The entries of a narrow node are repeated for its idle pin."""
-        return np.asarray(np.tile(entries, len(self._places) // entries.shape[-1]) @ self._places)
+        return np.asarray(entries @ self._places)
 
     def entries_of(self, tables: NDArray[np.uint64] | np.uint64) -> NDArray[np.bool_]:
         return np.asarray(np.asarray(tables)[..., None] & self._places != 0)
@@ -87,7 +83,7 @@ class HardNetwork:
         self._recount(np.ones(len(self.losses), bool))
 
     def edit(self, node: int, pins: NDArray[np.int32], table: np.uint64) -> None:
-        self.pins[node, : len(pins)], self.tables[node] = pins, table
+        self.pins[node], self.tables[node] = pins, table
         self._count_readers()
         before = self._sums.copy()
         # Unread nodes are kept up to date too, since a pin may move to one.
@@ -142,7 +138,7 @@ class HardNetwork:
         return self.network.readable[self.network.firsts.index(self.reach[node])]
 
     def pins_of(self, node: int) -> NDArray[np.int32]:
-        return self.pins[node, : self.widths[node]].copy()
+        return self.pins[node].copy()
 
     def addresses(self, pins: NDArray[np.int32]) -> NDArray[np.uint8]:
         addresses = np.empty(len(self.losses), np.uint8)

@@ -11,7 +11,6 @@ from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.cells import Strategy
 from lutnet.netlist.network import NetworkBuilder
 from lutnet.netlist.nodes import Lut
-from lutnet.targets.base.family import BLOCK
 from lutnet.targets.families import FAMILIES
 from lutnet.train.counts import MAX_SCORE, Counts, VoteCounter, VoteWeights
 from lutnet.train.heads import ClassHead, SeveralHeads, ValueHead
@@ -20,7 +19,6 @@ from lutnet.train.settings import MAX_VOTES, Settings
 ClassCounts = int | tuple[int, ...]
 """The number of classes, which is 0 for a value; with several outputs, that of each."""
 
-_WORTH_A_PIN = 0.25
 _FEW_CLASSES, _MANY_CLASSES = 8, 32
 _MANY_VOTES = 150  # From here up, every count fills its counters about as well.
 _SHALLOW = (
@@ -90,27 +88,13 @@ class HeadShape:
         return replace(self, options=self.options.model_copy(update={"depth": depth}))
 
     @property
-    def narrow_votes(self) -> int:
-        """How many of a score's votes give up a pin.
-
-        On some families the LUT of such a node can be a full adder of the popcount as well. Each
-        takes a carry block, and so do the counters of about every six votes.
-        """
-        narrow = 0 if self.counts else self.votes // 2
-        if self.budget and FAMILIES[self.options.target].chain.in_blocks:
-            blocks = self.budget // BLOCK // sums_for(self.classes)
-            narrow = max(0, min(narrow, blocks - self.votes // 6))
-        saving = _size(self, 0)[0] - _size(self, narrow)[0]
-        return narrow if saving >= _WORTH_A_PIN * narrow * sums_for(self.classes) else 0
-
-    @property
     def luts(self) -> int:
-        return _size(self, self.narrow_votes)[0]
+        return _size(self)[0]
 
     @property
     def least_depth(self) -> int:
         plain = replace(self.within(None), budget=None)
-        return min(_size(plain, 0, strategy)[1] for strategy in _SHALLOW)
+        return min(_size(plain, strategy)[1] for strategy in _SHALLOW)
 
     def is_in_time(self) -> bool:
         return self.options.depth is None or self.least_depth <= self.options.depth
@@ -168,16 +152,12 @@ class HeadShape:
 
 
 @lru_cache(maxsize=1024)
-def _size(shape: HeadShape, narrow: int, strategy: Strategy | None = None) -> tuple[int, int]:
+def _size(shape: HeadShape, strategy: Strategy | None = None) -> tuple[int, int]:
     """The footprint and depth of a head whose voting nodes share nothing, not even by chance."""
     classes, votes, k = shape.classes, shape.votes, shape.k
     count = sums_for(classes) * votes
     builder = NetworkBuilder([Range(name="bit", bits=1, low=0, step=1)] * (k * count))
-    widths = (k - (vote % votes < narrow) for vote in range(count))
-    nodes = tuple(
-        Lut(sources=tuple(range(k * vote, k * vote + width)), table=1)
-        for vote, width in enumerate(widths)
-    )
+    nodes = [Lut(sources=tuple(range(at, at + k)), table=1) for at in range(0, k * count, k)]
     sources = builder.add_nodes("votes", nodes)
     heads = [
         ClassHead(sums_for(each) * votes, each, counts=shape.counts, weights=shape.weights)

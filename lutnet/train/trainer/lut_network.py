@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
 from lutnet.train.containers import Concat
 from lutnet.train.counts import Counts, VoteCounter, VoteWeights
@@ -67,8 +67,7 @@ class Readout(NamedTuple):
 class LutNetwork:
     """Values are numbered as the layers see them: the encoder's bits, then each layer's nodes."""
 
-    def __init__(self, job: TrainingJob, layers: Layers, narrow: int = 0) -> None:
-        """Of each score's votes, `narrow` have a pin fewer."""
+    def __init__(self, job: TrainingJob, layers: Layers) -> None:
         self.groups = sum(sums_for(classes_of(each.target)) for each in job.outputs)
         """The number of sums, of all outputs. Each has the same number of votes."""
         widths, k = [layer.nodes or 0 for layer in layers], node_inputs(job.settings)
@@ -83,7 +82,6 @@ class LutNetwork:
         self.layers = [
             LutLayer(first, width, k) for first, width in zip(self.firsts, widths, strict=False)
         ]
-        self.narrow = narrow
         self.readable = [_early_bits(job, layers[first:]) for first in range(len(layers))]
         """For each layer, the encoder's bits that come early enough for the limit on depth."""
         self.readouts: list[Readout] = []
@@ -93,7 +91,6 @@ class LutNetwork:
         head = SeveralHeads(heads, job.other_targets) if job.other_targets else heads[0]
         skips = (Concat([nn.Identity(), layer]) for layer in self.layers[:-1])
         self.model = nn.Sequential(*skips, self.layers[-1], head)
-        self.tie_idle_pins(self.layers[-1].tables.data)
 
     def to_gradient(self, counts: Floats, rows: NDArray[np.int64]) -> None:
         """Replace `counts`, [sum, sample], by the gradient of the loss on `rows`."""
@@ -103,11 +100,6 @@ class LutNetwork:
             own *= scale
             readout.objective.to_gradient(own, rows)
             own *= scale
-
-    def tie_idle_pins(self, tables: Tensor) -> None:
-        """Average the halves of each narrow vote's table, or gradient, so its last pin is idle."""
-        halves = tables.view(self.groups, len(tables) // self.groups, 2, -1)[:, : self.narrow]
-        halves.copy_(halves.mean(dim=2, keepdim=True))
 
 
 def _early_bits(job: TrainingJob, layers: Layers) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """Training a LUT network under the area penalty, and refining it."""
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,8 +23,7 @@ class LutTrial:
     def __init__(self, job: TrainingJob, layers: Layers, steps: int) -> None:
         self.job, self.steps = job, steps
         training = job.settings.training
-        head = job.head_of(layers)
-        self.network = network = LutNetwork(job, layers, head.narrow_votes)
+        self.network = network = LutNetwork(job, layers)
         self.model = network.model.to(training.device)
         self.objective = network.readouts[0].objective
         self.optimiser = LutOptimiser(
@@ -35,7 +34,7 @@ class LutTrial:
             nodes = np.ones(layer.in_features - len(bits))
             weights = np.concatenate([_SKIP_SHARE * bits, (1 - _SKIP_SHARE) * nodes / len(nodes)])
             self.optimiser.prefer(layer, torch.from_numpy(weights))
-        self.penalty = AreaPenalty(job, network, self.optimiser, job.luts or 0, head.luts)
+        self.penalty = AreaPenalty(job, network, self.optimiser, job.head_of(layers).luts)
         self.fused = FusedStep(network, training.batch) if training.device == "cpu" else None
 
     def step(self, rows: NDArray[np.int64], seed: int) -> None:
@@ -44,8 +43,6 @@ class LutTrial:
                 self.fused(self.job.training_set.packed, rows, seed)
             else:
                 self._autograd_step(rows)
-        if self.network.narrow:
-            self.network.tie_idle_pins(cast(torch.Tensor, self.network.layers[-1].tables.grad))
         self.optimiser.step()
         if self.optimiser.done % REDRAW_EVERY == 0:
             usage = self._skip_unread_nodes()

@@ -32,10 +32,10 @@ def value_costs(job: TrainingJob, network: LutNetwork) -> NDArray[np.float64]:
 
 class AreaPenalty:
     def __init__(
-        self, job: TrainingJob, network: LutNetwork, optimiser: LutOptimiser, luts: int, rest: int
+        self, job: TrainingJob, network: LutNetwork, optimiser: LutOptimiser, rest: int
     ) -> None:
         """`rest` is the likely area of the voting nodes and the head."""
-        self.job, self.network, self.optimiser, self.luts = job, network, optimiser, luts
+        self.job, self.network, self.optimiser, self.luts = job, network, optimiser, job.luts or 0
         self.costs = value_costs(job, network)
         self.state = {"pressure": 1.0, "rest": float(rest), "start": 0.0}
         """The penalty on a log scale, the area that `costs` leaves out, and the area at first."""

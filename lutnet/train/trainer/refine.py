@@ -149,9 +149,10 @@ class Refiner:
         if not len(spares):
             return
         spare = generator.choice(spares)
-        spare_pins = generator.choice(np.flatnonzero(self._free(spare)), hard.widths[spare])
+        spare_pins = generator.choice(np.flatnonzero(self._free(spare)), len(pins))
+        wire = np.arange(1 << len(pins)) % 2 == 1
         spare_pins[0], pins[pin] = pins[pin], spare
-        hard.edit(spare, spare_pins, np.uint64(hard.table_of(np.array([False, True]))))
+        hard.edit(spare, spare_pins, np.uint64(hard.table_of(wire)))
         hard.edit(node, pins, hard.tables[node])
         for _ in spare_pins:
             if not self._improve(spare):
@@ -159,7 +160,7 @@ class Refiner:
 
     def _survey(self, node: int, sensitivities: Floats) -> _Survey:
         hard = self.hard
-        k, reach = hard.widths[node], hard.reach[node]
+        k, reach = hard.pins.shape[1], hard.reach[node]
         sums = np.empty((1 << k, -(-reach // 32) * 32), np.float32)
         totals, losses = np.empty(1 << k, np.float32), np.empty((k, reach), np.float32)
         addresses = hard.addresses(hard.pins_of(node))

@@ -21,10 +21,10 @@ sys.path.insert(0, str(HERE.parent))
 from tests.serial_bench import chip, terminal, unpacked  # noqa: E402
 
 ROWS = {
-    "icebreaker": ("mnist-ice40", 48),
-    "ulx3s": ("mnist-ecp5", 200),
-    "tang-nano-9k": ("mnist-ice40", 108),
-    "arty-a7": ("mnist-600", 200),
+    "icebreaker": ("mnist-ice40", {"clock": 48}),
+    "ulx3s": ("mnist-ecp5", {"clock": 40, "latency": 25, "depth": 13}),
+    "tang-nano-9k": ("mnist-ice40", {"clock": 81}),
+    "arty-a7": ("mnist-600", {"clock": 200}),
 }
 
 
@@ -33,9 +33,9 @@ def cpu_seconds():
 
 
 def measure(board, data, folder):
-    name, clock = ROWS[board]
+    name, limits = ROWS[board]
     model, start = HERE / "models" / f"{name}.json", cpu_seconds()
-    report = lutnet.build(model, folder, board=board, clock=clock, goal="depth", data=data)
+    report = lutnet.build(model, folder, board=board, goal="depth", data=data, **limits)
     seconds, built = cpu_seconds() - start, report.build
     cells = [
         f"`{board}`",

@@ -16,6 +16,8 @@ __version__ = "0.2.0"
 _HOMES = {
     "Recipe": "flow.recipe",
     "Network": "netlist.network",
+    "LutClassifier": "estimators",
+    "LutRegressor": "estimators",
     "run": "flow.run",
     "train": "flow.run",
     "predict": "flow.predict",

@@ -2,9 +2,10 @@
 # ruff: noqa
 # fmt: off
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from lutnet.data.load import Data
 from lutnet.errors import CheckError, LutnetError
+from lutnet.estimators import LutClassifier, LutRegressor
 from lutnet.flow.build import Boards, Programmed
 from lutnet.flow.folder import Place
 from lutnet.flow.hardware import PortMap, SimulatorName, Synthesis, Verification
@@ -29,10 +30,10 @@ from numpy.typing import ArrayLike
 from typing import Any, Literal
 
 __version__: str
-__all__ = ['CheckError', 'LutnetError', 'Recipe', 'Network', 'run', 'train', 'predict', 'generate',
-    'verify', 'synth', 'explore', 'boards', 'build', 'program', 'complete', 'table', 'bnn',
-    'lipschitz', 'cells', 'robustness', 'faults', 'upsets', 'harden', 'precision_sweep',
-    'activation', 'precision_bound', 'precision_fix']
+__all__ = ['CheckError', 'LutnetError', 'Recipe', 'Network', 'LutClassifier', 'LutRegressor', 'run',
+    'train', 'predict', 'generate', 'verify', 'synth', 'explore', 'boards', 'build', 'program',
+    'complete', 'table', 'bnn', 'lipschitz', 'cells', 'robustness', 'faults', 'upsets', 'harden',
+    'precision_sweep', 'activation', 'precision_bound', 'precision_fix']
 
 def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | None = None,
         depth: int | None = None, latency: float | None = None, ram: int | None = None,
@@ -47,10 +48,12 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
-        augment: Record | Mapping[str, Any] | Literal[False] | None = None,
+        augment: Record | Mapping[str, Any] | Callable[..., Any] | Literal[False] | None = None,
         label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
         data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
+        teacher: Any | None = None, start: Model | None = None,
+        loss: Callable[..., Any] | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -121,6 +124,18 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
+        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
+            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
+            estimator, a torch module, a function or an array. It gets the features as they are in
+            the data, and gives probabilities, logits, labels or numbers. The data then needs no
+            labels. Any that it has measure the teacher and the design.
+        start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
+            and its run's budget and hardware options are the defaults. While the budget is about
+            the same and the data is much like the old, training takes a tenth of the effort. On
+            data without labels, the model is also the teacher.
+        loss: In Python only: a torch function `loss(outputs, targets)` to minimise. For classes it
+            gets logits and probabilities, both [sample, class]. For a number, both are [sample], in
+            the label's units.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.
@@ -165,10 +180,12 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
-        augment: Record | Mapping[str, Any] | Literal[False] | None = None,
+        augment: Record | Mapping[str, Any] | Callable[..., Any] | Literal[False] | None = None,
         label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
         data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
+        teacher: Any | None = None, start: Model | None = None,
+        loss: Callable[..., Any] | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -235,6 +252,18 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
+        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
+            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
+            estimator, a torch module, a function or an array. It gets the features as they are in
+            the data, and gives probabilities, logits, labels or numbers. The data then needs no
+            labels. Any that it has measure the teacher and the design.
+        start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
+            and its run's budget and hardware options are the defaults. While the budget is about
+            the same and the data is much like the old, training takes a tenth of the effort. On
+            data without labels, the model is also the teacher.
+        loss: In Python only: a torch function `loss(outputs, targets)` to minimise. For classes it
+            gets logits and probabilities, both [sample, class]. For a number, both are [sample], in
+            the label's units.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.
@@ -378,10 +407,12 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         inputs: Record | Mapping[str, Any] | None = None,
         model: Record | Mapping[str, Any] | None = None,
         training: Record | Mapping[str, Any] | None = None,
-        augment: Record | Mapping[str, Any] | Literal[False] | None = None,
+        augment: Record | Mapping[str, Any] | Callable[..., Any] | Literal[False] | None = None,
         label: Sequence[str] | str | None = None, task: Sequence[str] | str | None = None,
         ignore: Sequence[str] | None = (), keep: Sequence[str] | None = (),
         data: Data | None = None, test: Data | None = None, weight: str | ArrayLike | None = None,
+        teacher: Any | None = None, start: Model | None = None,
+        loss: Callable[..., Any] | None = None,
         categories: Sequence[str] | Mapping[str, Sequence[Any] | None] | None = (),
         classes: Sequence[Any] | None = (), format: Sequence[str] | Mapping[str, str] | None = (),
         score_format: str | None = None, group: str | None = None, images: bool | None = False,
@@ -457,6 +488,18 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
+        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
+            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
+            estimator, a torch module, a function or an array. It gets the features as they are in
+            the data, and gives probabilities, logits, labels or numbers. The data then needs no
+            labels. Any that it has measure the teacher and the design.
+        start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
+            and its run's budget and hardware options are the defaults. While the budget is about
+            the same and the data is much like the old, training takes a tenth of the effort. On
+            data without labels, the model is also the teacher.
+        loss: In Python only: a torch function `loss(outputs, targets)` to minimise. For classes it
+            gets logits and probabilities, both [sample, class]. For a number, both are [sample], in
+            the label's units.
         categories: Columns to read as categories, although they hold numbers. COL=a,b,c also fixes
             their codes, in that order.
         classes: The labels in the order of their codes, such as low,medium,high.
@@ -880,7 +923,9 @@ def precision_fix(model: Any, out: Place = 'out', data: Data | None = None, *,
         parts: int | None = None) -> PrecisionFix:
     """Write a dense model in fixed point, with a proved error.
 
-    The result is a model.json like any other, for `lutnet generate` and the later steps.
+    The result is a model.json like any other, for `lutnet generate` and the later steps. A model
+    with several numbers is a classifier, which picks the greatest. With `task` as regression, each
+    number is an output, on the ports y, y_1, y_2 and so on.
 
     It takes dense layers, batch norms, residual sums, clips and activations. An input word divides
     its side of the box into equal steps, and values outside the box saturate. No value overflows

@@ -158,7 +158,7 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
         return np.asarray(self.classes_[outputs])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Probabilities from the hardware's scores, on a scale that is fitted to the training rows."""
+        """Probabilities from the hardware's scores, on a scale fitted to the training rows."""
         leads = self._leads(X)
         return np.asarray(special.softmax(self.scale_ * leads, axis=1))
 
@@ -180,7 +180,8 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
         return {"task": "classification", "classes": labels}
 
     def _finish(self, x: Any, y: Any, targets: Any) -> None:
-        assert isinstance(target := self.network_.target, Classes)
+        target = self.network_.target
+        assert isinstance(target, Classes)
         self.classes_ = np.array(target.typed_labels)
         if y is not None and np.array_equal(self.classes_, np.unique(y)):
             self.classes_ = np.unique(y)

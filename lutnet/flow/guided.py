@@ -34,13 +34,19 @@ def load_guided(
     """`options` are those of `load`."""
     network = None if start is None else open_model(start)
     teacher = None if teacher is None else open_teacher(teacher)
+    is_soft = isinstance(teacher, np.ndarray)
+    if options.get("signal") and (network or augment or loss or is_soft):
+        raise LutnetError(
+            "A signal takes a model as its teacher, but no soft labels, no --start, and no "
+            "augmentation or loss of your own."
+        )
     if network:
         options |= load_options(network, options)
     if isinstance(teacher, Predictor):
         count = teacher.shape and math.prod(teacher.shape)
         options.setdefault("model", ModelColumns(names=teacher.names, count=count or None))
         options["task"] = options["task"] or teacher.task
-    elif teacher is not None:
+    elif is_soft:
         options = {"model": ModelColumns()} | options | {"soft": teacher}
     dataset = load(data, **options)
 

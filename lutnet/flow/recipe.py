@@ -18,18 +18,20 @@ from lutnet.data import named
 from lutnet.data.declared import parse_formats, parse_word
 from lutnet.data.labels import Task
 from lutnet.data.layout import MAX_WINDOW
-from lutnet.data.load import Data, load
+from lutnet.data.load import Data
 from lutnet.data.metrics import needs_balance
 from lutnet.data.samples import Dataset
 from lutnet.data.sources import SignalOptions
 from lutnet.data.targets import Value
 from lutnet.errors import LutnetError
 from lutnet.flow.columns import Categories, ColumnOptions, Formats, Labels, OneOrMore, Text
+from lutnet.flow.guided import load_guided
+from lutnet.flow.start import inherited_options
 from lutnet.hardware import MAX_PIPELINE
 from lutnet.hdl.names import check_name
 from lutnet.hdl.shells import protocol
 from lutnet.hdl.shells.axis import BUS_WIDTH, check_bus_width
-from lutnet.options import given, refuse
+from lutnet.options import given, no_effect, refuse
 from lutnet.train.settings import ALARM_RATE, Settings
 from lutnet.validation import validate
 from lutnet.verification.result import SimulatorName
@@ -49,6 +51,10 @@ class Recipe(ColumnOptions, Settings):
         "data": "Data",
         "test": "Data",
         "board": "Place",
+        "teacher": "Any",
+        "start": "Model",
+        "augment": "Record | Mapping[str, Any] | Callable[..., Any] | Literal[False]",
+        "loss": "Callable[..., Any]",
         "label": "Sequence[str] | str",
         "task": "Sequence[str] | str",
         "weight": "str | ArrayLike",
@@ -72,6 +78,21 @@ class Recipe(ColumnOptions, Settings):
     weight: Text | None = None
     """The column that says how much each row counts, in training and in the measures. In Python
     it may be an array."""
+    teacher: Text | None = None
+    """A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft labels,
+    one row for each sample. In Python it may also be a scikit-learn or XGBoost estimator, a torch
+    module, a function or an array. It gets the features as they are in the data, and gives
+    probabilities, logits, labels or numbers. The data then needs no labels. Any that it has
+    measure the teacher and the design."""
+    start: Text | None = None
+    """A model to go on from: to new data, or to another budget. Its ports stay as they are, and
+    its run's budget and hardware options are the defaults. While the budget is about the same and
+    the data is much like the old, training takes a tenth of the effort. On data without labels,
+    the model is also the teacher."""
+    loss: None = Field(default=None, exclude=True)
+    """In Python only: a torch function `loss(outputs, targets)` to minimise. For classes it gets
+    logits and probabilities, both [sample, class]. For a number, both are [sample], in the
+    label's units."""
     categories: Categories = ()
     """Columns to read as categories, although they hold numbers. COL=a,b,c also fixes their codes,
     in that order."""
@@ -175,13 +196,14 @@ class Recipe(ColumnOptions, Settings):
         """Read the samples as this recipe says."""
         keys = {"label", "task", "ignore", "keep", "group", "images", "weight"}
         options = self.model_dump(include=keys | {"classes", "format", "score_format"})
+        options |= {"teacher": self.teacher, "start": self.start}
         columns = [(each, None) if isinstance(each, str) else each for each in self.categories]
         options["categories"] = dict(columns)
         if self.signal:
             options["signal"] = SignalOptions(
                 window=self.window, hop=self.hop, rate=self.sample_rate
             )
-        return load(data, test=test, convolutions=self.model.has_windows, **options | more)
+        return load_guided(data, test=test, convolutions=self.model.has_windows, **options | more)
 
     @property
     def may_fold(self) -> bool:
@@ -214,7 +236,7 @@ def built_in_names() -> list[str]:
 def read(path: Path) -> Recipe:
     """A recipe file. Paths in it start from its own folder."""
     recipe = validate(Recipe, yaml.read(path, "data: train.csv"), f"{path}: ")
-    paths = {"data": recipe.data, "test": recipe.test}
+    paths = recipe.model_dump(include={"data", "test", "teacher", "start"})
     if recipe.board and board_files.is_file(recipe.board):
         paths["board"] = recipe.board
     return recipe.changed(
@@ -248,7 +270,10 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         # The recipe's test part belongs to its own data, and may lie within the new.
         options.setdefault("test", None)
 
-    arrays = {} if isinstance(options.get("weight", ""), str) else {"weight": options.pop("weight")}
+    objects = _take_objects(options)
+    if (start := objects.get("start", options.get("start", recipe.start))) is not None:
+        earlier = validate(Recipe, inherited_options(start)).model_dump(exclude_defaults=True)
+        recipe = validate(Recipe, _merged(earlier, recipe.model_dump(exclude_unset=True)))
     sources = {key: options[key] for key in ("data", "test") if key in options}
     recipe = recipe.changed(options | {key: _path_text(value) for key, value in sources.items()})
     recipe.refuse_unused(asked)
@@ -260,7 +285,7 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         raise LutnetError("The recipe names no data. Add `data:` to it, or give --data.")
     if data is source and _path_text(source) and not Path(str(source)).exists() and _hint(source):
         raise LutnetError(f"There is no file, folder or recipe {source}.{_hint(source)}")
-    dataset = recipe.load(data, sources.get("test", recipe.test), **arrays)
+    dataset = recipe.load(data, sources.get("test", recipe.test), **objects)
     targets = [output.target for output in dataset.train.outputs]
     kinds = (f"{len(t.labels)} classes" if t.kind == "classes" else "a number" for t in targets)
     what = ", ".join(f"{t.name!r} ({kind})" for t, kind in zip(targets, kinds, strict=True))
@@ -292,6 +317,11 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
                 "--no-balance has no effect: the false-positive rate weighs the classes."
             )
         recipe = recipe.changed({"balance": True})
+    elif "loss" in objects or dataset.train.soft is not None:
+        if recipe.balance and "loss" in objects:
+            raise no_effect("balance", "weighs the classes in lutnet's own loss")
+        # The teacher, or the loss, has already settled what each class is worth.
+        recipe = recipe.changed({"balance": bool(recipe.balance)})
     elif recipe.balance is None:
         recipe = recipe.changed({"balance": needs_balance(dataset.train)})
         if recipe.balance:
@@ -304,6 +334,17 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         log.info("Training for %s, within %d of its %d LUTs.", board.name, luts, board.luts)
         recipe = recipe.changed({"luts": luts})
     return recipe, dataset
+
+
+def _take_objects(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the models, arrays and functions out of `options`, since a recipe cannot hold them."""
+    objects = {key: options.pop(key) for key in ("augment", "loss") if callable(options.get(key))}
+    if "loss" in options:
+        raise LutnetError("`loss` takes a function, and so only in Python.")
+    for key in options.keys() & {"weight", "teacher", "start"}:
+        value, options[key] = options[key], _path_text(options[key])
+        objects |= {key: value} if options[key] is None else {}
+    return objects
 
 
 def _on_board(recipe: Recipe, board: Board) -> Recipe:

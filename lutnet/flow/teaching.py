@@ -121,12 +121,14 @@ def taught(
             "The teacher is no better than a constant answer on these rows. It gets the values as "
             "they are in the data, so any scaling must be a part of it."
         )
+    if train.framing:  # Its trainer varies the windows, and knows only their labels.
+        train = replace(train, targets=decided(train), soft=None, guidance=dataset.train.guidance)
     return Dataset(train, with_answers(test, test_answers))
 
 
 def teacher_score(network: Network, dataset: Dataset, settings: Settings) -> TeacherScore | None:
     """None if there was no teacher."""
-    if dataset.train.soft is None:
+    if dataset.train.soft is None and dataset.test.soft is None:
         return None
     test, compared, score = dataset.test, dataset.test, None
     if test.soft is None:

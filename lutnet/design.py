@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from lutnet.errors import CheckError, LutnetError
+from lutnet.errors import CheckError
 from lutnet.hdl.ports import PortMap
 from lutnet.hdl.shells.socket import VerilogCore
 from lutnet.hdl.unread import read_bits
@@ -69,16 +69,7 @@ class Design(MappedDesign):
 
     def instance(self) -> VerilogCore:
         """An Amaranth component that instantiates the core's Verilog, to go inside a shell."""
-        self.network.require_no_delays("A shell")
-        if self.network.other_outputs:
-            raise LutnetError(
-                "A shell carries one output, and this model has several: use the wrapper."
-            )
-        ports = self.ports
-        widths = {port.name: port.width for port in ports.ports}
-        beats = ports.stream.beats if ports.stream else None
-        read = None if beats else read_bits(self.network)
-        return VerilogCore(ports.module, widths, latency=ports.latency, beats=beats, read=read)
+        return VerilogCore(self.ports, None if self.is_streamed else read_bits(self.network))
 
     @cached_property
     def netlist(self) -> bytes:

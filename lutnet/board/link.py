@@ -30,6 +30,7 @@ from lutnet.hdl.shells.protocol import (
     septets_for,
     to_septets,
 )
+from lutnet.netlist.evaluate import windows_of
 from lutnet.netlist.network import Network
 from lutnet.netlist.stages import input_shape
 from lutnet.progress import progress
@@ -67,6 +68,8 @@ def ask(
 ) -> NDArray[np.int64]:
     """The output word of the board on `port` for each row of `words`.
 
+    A model with several outputs gives a column for each. For a signal, a row is a window.
+
     A request without a sound reply, `timeout` seconds after its time on the line, is sent again.
     """
     require("serial", "Talking to a board")
@@ -76,7 +79,8 @@ def ask(
         raise LutnetError("--timeout must be above 0 and at most 3600, and --baud above 0.")
     try:
         with serial.Serial(port, baud, timeout=_POLL, exclusive=True) as line:
-            return _Link(line, network, timeout).results(words)
+            results = _Link(line, network, timeout).results(windows_of(network, words))
+            return results if network.other_outputs else results[:, 0]
     except serial.SerialTimeoutException:
         raise LutnetError(f"{port} does not take the bytes that are sent to it.") from None
     except (serial.SerialException, OSError, ValueError) as error:
@@ -90,20 +94,22 @@ class _Link:
         self._model = model_hash(network)
         self._tags = cycle(range(TAGS))
         self._window = _WINDOW
-        self._coding = network.ports()["y"].coding
-        self._reply_length = _REPLY_OVERHEAD + septets_for(self._coding.width)
+        self._codings = [bus.coding for bus in network.ports().values()]
+        self._reply_length = _REPLY_OVERHEAD + septets_for(sum(c.width for c in self._codings))
         self._fillers = 0
         """After each septet of a sample, for a core that is slower than the line."""
         self._unread = b""
         self._heard = self._has_searched = False
 
-        features = np.arange(len(network.inputs)).reshape(input_shape(network)[0], -1).T.ravel()
-        widths = [network.inputs[feature].bits for feature in features]
+        steps = network.framing.window if network.framing else 1
+        features = np.arange(len(network.inputs) * steps)
+        features = features.reshape(input_shape(network)[0], -1).T.ravel()
+        widths = [network.inputs[feature // steps].bits for feature in features]
         self._features = np.repeat(features, widths)
         self._places = np.concatenate([np.arange(width) for width in widths])
 
     def results(self, words: NDArray[np.integer]) -> NDArray[np.int64]:
-        results = np.empty(len(words), np.int64)
+        results = np.empty((len(words), len(self._codings)), np.int64)
         waiting, failures = deque(range(len(words))), 0
         self._line.reset_input_buffer()
         with progress("Asking the board", len(words)) as update:
@@ -113,7 +119,7 @@ class _Link:
                 samples, slowed = {tag: words[row] for tag, row in rows.items()}, False
                 for reply in self._exchange(samples, self._timeout):
                     if not reply.faults and reply.tag in rows:
-                        results[rows.pop(reply.tag)] = reply.result
+                        results[rows.pop(reply.tag)] = list(self._outputs(reply.result))
                     elif reply.faults == Fault.OVERRUN and not slowed:
                         slowed = self._slow_down()
                 waiting.extendleft(reversed(rows.values()))
@@ -126,8 +132,13 @@ class _Link:
                         raise self._failure(len(words) - len(waiting))
                     failures, self._window = 0, _WINDOW
                 update(len(words) - len(waiting))
-        sign = self._coding.signed << self._coding.width - 1
-        return (results ^ sign) - sign
+        return results
+
+    def _outputs(self, result: int) -> Iterator[int]:
+        for coding in self._codings:
+            result, word = divmod(result, 1 << coding.width)
+            sign = coding.signed << coding.width - 1
+            yield (word ^ sign) - sign
 
     def _exchange(self, samples: dict[int, NDArray[np.integer]], timeout: float) -> Iterator[Reply]:
         """Send the samples, and give their replies until the last one's has come or is overdue."""

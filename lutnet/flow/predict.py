@@ -71,8 +71,6 @@ def predict(
         network = _with_threshold(network, threshold)
     samples = read_samples(network, data)
     warn_of_saturation(network.inputs, samples)
-    if port is not None and network.other_outputs:
-        raise LutnetError("A board answers with one output, and this model has several.")
     with progress("Predicting"):
         words = quantise(network.inputs, samples)
         if scores:
@@ -81,7 +79,7 @@ def predict(
         values = evaluate_values(network, words, [output.value for output in network.outputs]).T
     if port is not None:
         baud = _built_baud(model) if baud is None else baud
-        values = _from_board(network, words, values[0], str(port), baud=baud, timeout=timeout)[None]
+        values = _from_board(network, words, values.T, str(port), baud=baud, timeout=timeout).T
     columns = [
         np.array(target.typed_labels)[row]
         if isinstance(target, Classes)
@@ -108,11 +106,12 @@ def _from_board(
 ) -> NDArray[Any]:
     from lutnet.board.link import ask  # It loads Amaranth, which the model alone does not need.
 
-    outputs = ask(network, words, port, **given(options))
-    if wrong := np.count_nonzero(outputs != expected):
+    outputs = ask(network, words, port, **given(options)).reshape(expected.shape)
+    if wrong := np.count_nonzero((outputs != expected).any(axis=1)):
         fault = f"The board and the model differ on {wrong:,} of {len(words):,} samples."
-        if isinstance(network.target, Classes) and outputs.max() >= len(network.target.labels):
-            raise LutnetError(f"{fault} It answers with a class that does not exist.")
+        for output, column in zip(network.outputs, outputs.T, strict=True):
+            if isinstance(output.target, Classes) and column.max() >= len(output.target.labels):
+                raise LutnetError(f"{fault} It answers with a class that does not exist.")
         log.warning("%s Try a build with a lower --clock.", fault)
     return outputs
 

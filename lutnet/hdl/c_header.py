@@ -26,6 +26,7 @@ from lutnet.netlist.nodes import (
     BitSlice,
     Delay,
     Lut,
+    MovingSum,
     Node,
     Sum,
     Threshold,
@@ -36,6 +37,7 @@ from lutnet.netlist.nodes import (
 # In the order of the templates' enumerations.
 _FORMATS = (FixedWord, Range, Quantiles, Categories)
 _KINDS = {Bit: 0, BitSlice: 0, Threshold: 1, Lut: 2, WordTable: 3, Sum: 4, Argmax: 5, Delay: 6}
+_KINDS |= {MovingSum: 7}
 _MOST_STACK = 1 << 19
 """Half of the smallest stack that a program on a desktop starts with."""
 
@@ -53,6 +55,8 @@ def c_header(network: Network, ports: PortMap) -> str:
     indices |= {name: place for name, place in found if name}
     planes = _planes(network) if program.suits_planes else {}
     scratch = word_type([program.value_range]).itemsize * (len(network.ranges) + program.window)
+    window = network.framing.window if network.framing else 1
+    scratch += 8 * (program.delayed + window * len(network.inputs)) * bool(network.framing)
     return render(
         "model.h",
         name=ports.module,
@@ -63,6 +67,7 @@ def c_header(network: Network, ports: PortMap) -> str:
         results=results,
         indices=indices,
         planes=planes,
+        window=window,
         scratch=scratch,
         static_scratch=max(scratch, planes.get("bytes", 0)) > _MOST_STACK,
         word_type=f"{word_type(network.input_ranges)}_t",
@@ -85,7 +90,8 @@ class _Program:
         self.value_range = ValueRange.union({ValueRange(-1, 1), *network.ranges})
         self.delayed, self.window, self.planes, self.unit = 0, 1, 1, 1
         """The lengths of the state and of the working arrays."""
-        self.suits_planes = bool(network.layers) and not (network.has_maps or network.history)
+        self.has_state = bool(network.history or network.framing)
+        self.suits_planes = bool(network.layers) and not (network.has_maps or self.has_state)
         start = len(network.inputs)
         for layer in network.layers:
             if layer.window:
@@ -100,9 +106,13 @@ class _Program:
 
     def _add_run(self, nodes: Sequence[Node], ranges: Sequence[ValueRange], start: int) -> None:
         self.runs.append(_braced(len(self.nodes), len(nodes), len(self.sources), len(self.numbers)))
-        for node, own in zip(nodes, ranges[start : start + len(nodes)], strict=True):
+        for number, node in enumerate(nodes, start):
             constant, numbers = self._operands(node, ranges)
-            fields = len(node.sources), _KINDS[type(node)], own.width, own.signed
+            own = ranges[number]
+            fields = [len(node.sources), _KINDS[type(node)], own.width, own.signed]
+            if self._network.framing:
+                waits = not self._network.summed.isdisjoint(node.sources)
+                fields.append(waits * (1 + len(numbers)))
             self.nodes.append(_braced(f"{constant % (1 << 64):#x}u", *fields))
             self.sources += node.sources
             self.numbers += numbers
@@ -122,9 +132,18 @@ class _Program:
                 self.suits_planes = False
                 return 0, node.widths + node.entries
             case Delay():
-                place, self.delayed = self.delayed, self.delayed + node.samples
-                return node.samples, (place, self._network.at_rest[node.sources[0]])
+                network, (source,) = self._network, node.sources
+                steps = node.samples // (network.frame if source in network.summed else 1)
+                return steps, (self._reserve(steps), network.at_rest[source])
+            case MovingSum():
+                kept = node.samples * (node.samples > self._network.frame)
+                return node.samples, (self._reserve(1 + kept),)
         return max(ranges[source].width for source in node.sources), ()
+
+    def _reserve(self, count: int) -> int:
+        """The place of so many more numbers in the state."""
+        self.delayed += count
+        return self.delayed - count
 
     def _add_block(self, nodes: Sequence[Node], inputs: list[ValueRange]) -> int:
         """Add nodes that have values of their own. Returns how many, with the inputs."""

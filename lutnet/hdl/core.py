@@ -6,7 +6,7 @@ from functools import cache, reduce
 from operator import and_
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, ResetSignal, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
 from lutnet.boolean.circuit import ONE, ZERO
@@ -36,9 +36,9 @@ class Core(Component):
 
     A Network's delays shift on every clock, and start at rest when the chip is configured.
 
-    A model of a signal has two more ports. It takes `x` in each clock in which `x_valid` is high.
+    A model of a signal has three more ports. It takes `x` in each clock in which `x_valid` is high.
     `y_valid` is high for one clock, `pipeline + 1` clocks after the last sample of each window, and
-    only then do the outputs hold a result. The domain's reset starts the first window afresh.
+    only then do the outputs hold a result. `rst` starts the first window afresh.
 
     With `enable`, it has two more inputs. Every register waits while `ce` is low. Bit `n` of
     `valid`, which only a Network with delays has, tells that `x` held a sample `n` enabled clocks
@@ -53,6 +53,7 @@ class Core(Component):
     x: Signal
     y: Signal
     score: Signal
+    rst: Signal
     x_valid: Signal
     y_valid: Signal
     ce: Signal
@@ -95,7 +96,7 @@ class Core(Component):
         self.kept = _kept_modules(self.design)
         """For each cell, the submodule of its layer that holds it, or "" for none."""
         outputs = {name: Out(len(nets)) for name, nets in self.design.ports.items()}
-        inputs = {"x": In(width)} | ({"x_valid": In(1)} if self.framing else {})
+        inputs = {"x": In(width)} | ({"x_valid": In(1), "rst": In(1)} if self.framing else {})
         super().__init__({**inputs, **outputs, **self.enables})
 
     @property
@@ -117,8 +118,7 @@ class Core(Component):
             if net < FIRST_INPUT + design.input_width:
                 return self.x[net - FIRST_INPUT]
             if net in design.controls:
-                is_reset = design.controls.index(net)
-                return ResetSignal(allow_reset_less=True) if is_reset else self.x_valid
+                return self.rst if design.controls.index(net) else self.x_valid
             return Signal(
                 name=wire_name(net),
                 reset_less=True,

@@ -97,11 +97,11 @@ def emit_design(design: MappedDesign) -> Emitted:
     check_name(name := options.name)
     if plan and design.triplicated:
         raise LutnetError("Only the cells of a fully parallel core can be triplicated.")
-    ports, domain = port_map(design), ClockDomain("sync", reset_less=not (plan or network.framing))
-    signals = {CLOCK: domain.clk, RESET: domain.rst}
+    ports, domain = port_map(design), ClockDomain("sync", reset_less=not plan)
+    signals = {CLOCK: domain.clk}
     core: Core | StreamCore
     if plan:
-        core = StreamCore(plan)
+        core, signals[RESET] = StreamCore(plan), domain.rst
         for port, stream in ("x", core.i), ("y", core.o):
             signals |= {port: stream.payload, f"{port}_valid": stream.valid}
             signals[f"{port}_ready"] = stream.ready

@@ -91,10 +91,14 @@ class CellNetlist:
 
     def ends(self, chain: Chain) -> int:
         """The logic cells that placement adds, for carries to enter and leave their chains."""
+        # A last position whose carry is not read has no carry cell, but is still on the chain.
+        kept = (cell for cell in self.cells.values() if "keep" in cell["attributes"])
+        last_sums = {net for cell in kept for net in cell["connections"].get("I3", ())}
         total = 0
         for cells in self.chains(1 + chain.bypasses_luts) if chain.placer_adds_ends else ():
             enters = isinstance(self._link(cells[0], 0), int)
-            leaves = self._link(cells[-1], 1) in self._reads
+            carry = self._link(cells[-1], 1)
+            leaves = self._reads[carry] > (carry in last_sums)
             total += chain.placed(len(cells), carry_in=enters, carry_out=leaves) - len(cells)
         return total
 

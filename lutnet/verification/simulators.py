@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from amaranth.hdl import Cat, ClockDomain, Module, Signal
+from amaranth.hdl import Cat
 
 from lutnet.data.words import Words
 from lutnet.design import Design
@@ -143,13 +143,12 @@ def _portable_core(design: Design) -> Core:
 
 
 def _amaranth_signal(design: Design, words: Words) -> Outcome:
-    core, reset, found = _portable_core(design), Signal(), []
+    core, found = _portable_core(design), []
     names = [port.name for port in design.ports.ports if port.direction == "output"]
-    inputs, outputs = Cat(core.x, core.x_valid, reset), Cat(getattr(core, name) for name in names)
-    m = Module()
-    m.domains.sync = domain = ClockDomain()
-    m.submodules.core = core
-    m.d.comb += domain.rst.eq(reset)
+    inputs, outputs = (
+        Cat(core.x, core.x_valid, core.rst),
+        Cat(getattr(core, name) for name in names),
+    )
 
     async def testbench(context: Any) -> None:
         for clock, levels in enumerate(
@@ -162,7 +161,7 @@ def _amaranth_signal(design: Design, words: Words) -> Outcome:
                 found.append((clock, got, expected))
             await context.tick()
 
-    _simulate(m, testbench, clocked=True)
+    _simulate(core, testbench, clocked=True)
     return _outcome(design, words, found)
 
 

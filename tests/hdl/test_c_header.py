@@ -19,6 +19,7 @@ from lutnet.netlist.unroll import unroll
 from tests.hardware import count, stack
 from tests.maps import STACKS, random_stack
 from tests.networks import KINDS, PITFALLS, random_network, random_words, word_network
+from tests.signals import SHAPES, defined, signal_network, windows_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="gcc and g++ are not installed")
 
@@ -154,3 +155,23 @@ def test_values_and_text_become_the_words_of_python(tmp_path):
     assert [code.n0_number(0, ctypes.c_int64(n)) for n in range(9)] == [
         0.1 + 0.3 * n for n in range(9)
     ]
+
+
+@pytest.mark.parametrize("compiler", [("gcc", "-std=c99"), ("g++", "-xc++")])
+def test_a_signal_gives_a_result_every_hop(tmp_path, compiler):
+    networks = [
+        signal_network(shape) for shape in list(SHAPES)[:: 1 if compiler[0] == "gcc" else 4]
+    ]
+    code, state = library(tmp_path, networks, compiler), np.full(1000, 77)
+    for index, network in enumerate(networks):
+        recording, framing = random_words(network, 100), network.framing
+        expected, result, given = defined(network, recording, network.results), np.zeros(4, int), {}
+        code[f"n{index}_reset"](state.ctypes)
+        for time, sample in enumerate(recording.astype(np.int64), 1):
+            if code[f"n{index}_step"](state.ctypes, sample.ctypes, result.ctypes):
+                given[time] = result.tolist()
+        assert list(given) == list(range(framing.window, 101, framing.hop))
+        assert list(given.values()) == expected.tolist()
+        windows, results = windows_of(network, recording).copy(), np.zeros_like(expected, order="C")
+        code[f"n{index}_predict_batch"](windows.ctypes, results.ctypes, len(windows))
+        np.testing.assert_array_equal(results, expected)

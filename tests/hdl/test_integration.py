@@ -263,12 +263,6 @@ def test_the_wrapper_costs_no_more_than_it_says(delayed):
     assert flip_flops == wrapper.flip_flops == 2 and luts <= wrapper.luts
 
 
-@pytest.mark.parametrize(("kind", "message"), [("delays", "has delays"), ("others", "has several")])
-def test_a_shell_refuses_what_only_the_wrapper_carries(tmp_path, kind, message):
-    with pytest.raises(lutnet.LutnetError, match=message):
-        lutnet.generate(word_network(1, **{kind: True}), tmp_path, shell="axis")
-
-
 def assert_passes_review(folder):
     design = StoredDesign(folder)
     text = b"".join(content for _, content in design.sources).decode()

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A core between two AXI4-Stream interfaces."""
 
 from itertools import groupby
@@ -27,13 +28,19 @@ class AxiStream(Component):
 
     A sample is `sample_words` words of `width` bits: a parallel core's `x`, lowest bits first. For
     a streaming core, a word holds as many whole beats as fit, or a beat takes whole words. A result
-    is `result_words` words: `y` in whole bytes, and then `score` if the core has it.
+    is `result_words` words: `y` and any further outputs, each in whole bytes, and then in the same
+    way the ports of the scores, if the core has them.
 
     A result has TLAST if its sample had, so a packet may be one sample or a batch. TLAST within a
     sample ends it: the missing words count as 0, and its result has TUSER high.
 
     AMBA ties an absent TLAST high, so TLAST only ends a sample once it has been low for some word
     since reset. If the very first word has it, the next word decides whether it was meant.
+
+    For the core of a signal, a sample is a word of each channel, and there is a result for each
+    hop. The signal goes on from packet to packet, and only a reset starts it afresh. A result has
+    TLAST or TUSER if any sample since the result before it would have given it that. Each
+    word of a result after its first costs a clock.
 
     A sample only starts when there is room for its result, so the core never has to stall. Without
     back-pressure, a parallel core's shell takes a word every clock, if results are no longer than
@@ -53,7 +60,8 @@ class AxiStream(Component):
     def __init__(self, core: Component, *, width: int = BUS_WIDTH) -> None:
         check_bus_width(width)
         self._socket = socket = Socket(core)
-        self._result = Cat(socket.y, Const(0, -len(socket.y) % 8), socket.score)
+        *ports, last = socket.outputs + socket.scores
+        self._result = Cat(*(Cat(port, Const(0, -len(port) % 8)) for port in ports), last)
         # A group is `_parts` words, and holds `_lanes` beats. One of the two numbers is 1.
         self._parts = -(-len(socket.data) // width)
         self._lanes = min(socket.beats, max(1, width // len(socket.data)))
@@ -70,9 +78,11 @@ class AxiStream(Component):
         m = Module()
         m.submodules.socket = socket = self._socket
         depth = (socket.latency + _ROUND_TRIP) // max(self.sample_words, socket.beats) + 2
-        m.submodules.results = results = SyncFIFOBuffered(width=len(self._result), depth=depth)
+        # Each sample of a signal takes a place in the queues, with a bit for whether it is due.
+        entry = Cat(self._result, socket.done) if socket.framing else self._result
+        m.submodules.results = results = SyncFIFOBuffered(width=len(entry), depth=depth)
         m.submodules.endings = endings = SyncFIFOBuffered(width=2, depth=depth)
-        m.d.comb += [results.w_data.eq(self._result), results.w_en.eq(socket.done)]
+        m.d.comb += [results.w_data.eq(entry), results.w_en.eq(socket.passed)]
 
         running = ~ResetSignal(allow_reset_less=True)
         credits = Signal(range(depth + 1), init=depth)
@@ -81,13 +91,20 @@ class AxiStream(Component):
         word = _index(self.result_words, "result_word")
         is_final = word == self.result_words - 1
         given = self.m_axis_tvalid & self.m_axis_tready
+        offered, leaves, ending = results.r_rdy & endings.r_rdy, given & is_final, endings.r_data
+        if socket.framing:
+            is_due, earlier = results.r_data[-1], Signal(2)
+            offered, leaves, ending = offered & is_due, leaves | offered & ~is_due, ending | earlier
+            with m.If(leaves):
+                m.d.sync += earlier.eq(Mux(is_due, 0, ending))
+        result = results.r_data[: len(self._result)]
         m.d.comb += [
-            self.m_axis_tvalid.eq(results.r_rdy & endings.r_rdy & running),
-            self.m_axis_tdata.eq(results.r_data.word_select(word, len(self.m_axis_tdata))),
-            self.m_axis_tlast.eq(endings.r_data[0] & is_final),
-            self.m_axis_tuser.eq(endings.r_data[1]),
-            results.r_en.eq(given & is_final),
-            endings.r_en.eq(given & is_final),
+            self.m_axis_tvalid.eq(offered & running),
+            self.m_axis_tdata.eq(result.word_select(word, len(self.m_axis_tdata))),
+            self.m_axis_tlast.eq(ending[0] & is_final),
+            self.m_axis_tuser.eq(ending[1]),
+            results.r_en.eq(leaves),
+            endings.r_en.eq(leaves),
         ]
         with m.If(given):
             m.d.sync += word.eq(Mux(is_final, 0, word + 1))

@@ -6,6 +6,7 @@ A byte is `10tttttt`, which starts a frame with tag t; `0sssssss`, a septet of t
     request   start, model hash, sample, CRC
     reply     start, status, model hash, result, CRC
 
+A result is the outputs side by side, `y` lowest. A signal's sample is a whole window.
 Numbers go lowest septet first, but the CRC highest first. It covers the low 7 bits of each byte.
 """
 
@@ -24,6 +25,7 @@ HASH_SEPTETS, CRC_SEPTETS = 4, 3
 CRC = CRC21_CAN_FD(data_width=7)
 LENGTH_SHIFT = 3
 """Above its faults, the status gives the septets of the result, so any host can read any reply."""
+MAX_RESULT_BITS = 7 * (0x7F >> LENGTH_SHIFT)
 
 BAUD = 115_200
 _LEAST_DIVISOR, _BAUD_TOLERANCE = 8, 0.02

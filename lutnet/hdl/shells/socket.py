@@ -1,6 +1,6 @@
-"""One face for both kinds of core, so that a shell goes round either."""
+"""One face for every kind of core, so that a shell goes round any of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal, Value
@@ -8,34 +8,42 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import Component, In, Out
 
 from lutnet.errors import LutnetError
+from lutnet.hdl.ports import CLOCK, RESET, PortMap
 
 
 class Socket(Component):
     """A sample enters as `beats` beats on `data`, `valid` and `ready`.
 
-    Its `y`, and `score` if the core has it, are there for the one clock in which `done` is high,
-    about `latency` clocks later. A parallel core has one beat, and is always ready.
+    Its `outputs`, and the `scores` that the core has, are there for the one clock in which `done`
+    is high, about `latency` clocks later. A parallel core has one beat, and is always ready.
+
+    So is the core of a signal, which has a `framing`. Most of its samples bring no result, and
+    `passed` marks the clock in which each would have.
     """
 
     valid: Signal
     ready: Signal
     done: Signal
+    passed: Signal
 
     def __init__(self, core: Any) -> None:
-        if getattr(core, "history", 0):
-            raise LutnetError("A shell takes each sample on its own, and this core has delays.")
-        members = core.signature.members
-        if {name for name in members if members[name].flow == Out} - {"y", "o", "score"}:
-            raise LutnetError("A shell carries one output, and this core has several.")
+        self.framing = getattr(core, "framing", None)
+        if getattr(core, "history", 0) and not self.framing:
+            raise LutnetError(
+                "A shell takes each sample on its own, and this model has delays but no framing."
+            )
         self._core = core
         self._streams = hasattr(core, "i")
-        self.data, self.y = (core.i.payload, core.o.payload) if self._streams else (core.x, core.y)
-        self.score = getattr(core, "score", Cat())
+        self.data = core.i.payload if self._streams else core.x
+        names = [name for name in core.signature.members if name != "y_valid"]
+        self.outputs = [core.o.payload] if self._streams else []
+        self.outputs += [getattr(core, name) for name in names if name.split("_")[0] == "y"]
+        self.scores = [getattr(core, name) for name in names if name.startswith("score")]
         self.beats: int = core.beats if self._streams else 1
         self.latency: int = core.latency
         self.read: Sequence[int] = getattr(core, "read", None) or range(len(self.data))
         """The bits of `data` that matter."""
-        super().__init__({"valid": In(1), "ready": Out(1), "done": Out(1)})
+        super().__init__({"valid": In(1), "ready": Out(1), "done": Out(1), "passed": Out(1)})
 
     def spread(self, kept: Value) -> Value:
         """The whole of `data` from the bits that are `read`, with the others at 0."""
@@ -47,52 +55,57 @@ class Socket(Component):
         m.submodules.core = core = self._core
         if self._streams:
             m.d.comb += [core.i.valid.eq(self.valid), self.ready.eq(core.i.ready)]
-            m.d.comb += [core.o.ready.eq(1), self.done.eq(core.o.valid)]
+            m.d.comb += [core.o.ready.eq(1), self.passed.eq(core.o.valid)]
         else:
             under_way = Signal(max(1, self.latency))
             m.d.sync += under_way.eq(Cat(self.valid, under_way))
-            m.d.comb += [self.ready.eq(1), self.done.eq(Cat(self.valid, under_way)[self.latency])]
+            m.d.comb += [self.ready.eq(1), self.passed.eq(Cat(self.valid, under_way)[self.latency])]
+        m.d.comb += self.done.eq(self.passed & core.y_valid if self.framing else self.passed)
+        if self.framing:
+            m.d.comb += [core.x_valid.eq(self.valid), core.rst.eq(_reset(m))]
         return m
 
 
 class VerilogCore(Component):
-    """An instance of the generated module `name`, in the shape of the component that it came from.
+    """An instance of the module that has these `ports`, shaped like the component it came from.
 
-    `widths` are those of its ports, and `beats` is None for a parallel core. `read` lists
-    the bits of a parallel core's `x` that its results depend on.
+    `read` lists the bits of a parallel core's `x` that its results depend on.
     """
 
-    def __init__(
-        self,
-        name: str,
-        widths: Mapping[str, int],
-        *,
-        latency: int,
-        beats: int | None,
-        read: Sequence[int] | None = None,
-    ) -> None:
-        self._name, self._clocked = name, "clk" in widths
-        self.latency, self.beats, self.read = latency, beats, read
-        members = {"x": In(widths["x"]), "y": Out(widths["y"])}
-        if beats:
-            members = {"i": In(stream.Signature(widths["x"]))}
-            members["o"] = Out(stream.Signature(widths["y"]))
-        super().__init__(members | ({"score": Out(widths["score"])} if "score" in widths else {}))
+    def __init__(self, ports: PortMap, read: Sequence[int] | None = None) -> None:
+        self._ports, self.read, self.beats = ports, read, ports.stream and ports.stream.beats
+        self.latency, self.history, self.framing = ports.latency, ports.history, ports.framing
+        members = {
+            port.name: (In if port.direction == "input" else Out)(port.width)
+            for port in ports.ports
+            if port.name != CLOCK
+        }
+        if self.beats:
+            members["i"] = In(stream.Signature(members.pop("x").shape))
+            members["o"] = Out(stream.Signature(members.pop("y").shape))
+            for name in (RESET, "x_valid", "x_ready", "y_valid", "y_ready"):
+                del members[name]
+        super().__init__(members)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         this: Any = self
-        pins: dict[str, Any] = {"i_clk": ClockSignal()} if self._clocked else {}
-        if hasattr(self, "score"):
-            pins["o_score"] = self.score
+        wires = {
+            CLOCK: ClockSignal(),
+            **{name: getattr(self, name) for name in self.signature.members},
+        }
         if self.beats:
-            # Any reset of this component sets the register, which an instance would not follow.
-            reset, ready, valid = Signal(init=1), Signal(), Signal()
-            m.d.sync += reset.eq(0)
+            reset, ready, valid = _reset(m), Signal(), Signal()
             m.d.comb += [this.i.ready.eq(ready & ~reset), this.o.valid.eq(valid & ~reset)]
-            pins |= dict(i_rst=reset, i_x=this.i.payload, i_x_valid=this.i.valid, o_x_ready=ready)
-            pins |= dict(o_y=this.o.payload, o_y_valid=valid, i_y_ready=this.o.ready)
-        else:
-            pins |= dict(i_x=this.x, o_y=this.y)
-        m.submodules.core = Instance(self._name, **pins)
+            wires |= dict(rst=reset, x=this.i.payload, x_valid=this.i.valid, x_ready=ready)
+            wires |= dict(y=this.o.payload, y_valid=valid, y_ready=this.o.ready)
+        pins = {f"{port.direction[0]}_{port.name}": wires[port.name] for port in self._ports.ports}
+        m.submodules.core = Instance(self._ports.module, **pins)
         return m
+
+
+def _reset(m: Module) -> Signal:
+    """High for a clock after any reset of `m`, which an instance would not follow by itself."""
+    reset = Signal(init=1)
+    m.d.sync += reset.eq(0)
+    return reset

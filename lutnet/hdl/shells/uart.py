@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A core behind a serial line.
 
 Bytes are at least 80 clocks apart, so every decision here is spread over several registers. That
@@ -11,6 +12,7 @@ from amaranth.hdl import Cat, Const, Module, ResetInserter, Signal, Value
 from amaranth.lib.crc import Processor
 from amaranth.lib.wiring import Component, In, Out
 
+from lutnet.errors import LutnetError
 from lutnet.hdl.shells.countdown import Countdown
 from lutnet.hdl.shells.line import Receiver, Transmitter
 from lutnet.hdl.shells.protocol import (
@@ -19,6 +21,7 @@ from lutnet.hdl.shells.protocol import (
     CRC_SEPTETS,
     HASH_SEPTETS,
     LENGTH_SHIFT,
+    MAX_RESULT_BITS,
     START,
     divisor,
     septets_for,
@@ -35,6 +38,8 @@ class Uart(Component):
 
     `mhz` is the clock of the `sync` domain, and `model` is `protocol.model_hash` of the Network.
     The start of a request abandons the one before it, unless that one's reply has begun.
+
+    For the core of a signal, a request is one window, sample after sample, and it resets the core.
     """
 
     rx: Signal
@@ -43,15 +48,21 @@ class Uart(Component):
     def __init__(self, core: Component, *, model: int, mhz: float, baud: int = BAUD) -> None:
         self._divisor = divisor(mhz, baud)
         self.about = f"a UART at {baud} baud on a clock of {mhz:g} MHz, for model {model:07x}"
-        self._socket = Socket(core)
+        self._socket = socket = Socket(core)
+        if socket.framing:
+            socket.beats, socket.read = socket.framing.window, range(len(socket.data))
+        if (width := len(Cat(socket.outputs))) > MAX_RESULT_BITS:
+            raise LutnetError(
+                f"The outputs come to {width} bits, and a UART's reply holds {MAX_RESULT_BITS}."
+            )
         self._hash = to_septets(model, HASH_SEPTETS)
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
         m, socket = Module(), self._socket
         m.submodules.receiver = receiver = Receiver(self._divisor)
-        m.submodules.reply = reply = _Reply(self._divisor, self._hash, len(socket.y))
         feeder = _Feeder(socket)
+        m.submodules.reply = reply = _Reply(self._divisor, self._hash, len(feeder.y))
         byte = receiver.data
 
         # What the byte is, and where in the request it falls.
@@ -107,7 +118,7 @@ class _Feeder(Component):
 
     def __init__(self, socket: Socket) -> None:
         self._socket = socket
-        outputs = {"overrun": Out(1), "done": Out(1), "y": Out(len(socket.y))}
+        outputs = {"overrun": Out(1), "done": Out(1), "y": Out(len(Cat(socket.outputs)))}
         super().__init__({"septet": In(7), "load": In(1), **outputs})
 
     def elaborate(self, platform: Any) -> Module:
@@ -135,7 +146,7 @@ class _Feeder(Component):
 
         m.d.comb += socket.data.eq(_gather(m, socket, bits[0], shifting, bits_left))
         with m.If(socket.done):
-            m.d.sync += [self.done.eq(1), self.y.eq(socket.y)]
+            m.d.sync += [self.done.eq(1), self.y.eq(Cat(socket.outputs))]
         return m
 
 

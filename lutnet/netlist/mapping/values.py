@@ -190,10 +190,13 @@ class ValueBuilder:
         return ValueRange(offset, offset + (1 << len(bits)) - 1)
 
     def _word(self, number: int, offset: int | None = None) -> BuiltValue:
-        """A sum that has not been built yet gets this `offset`, by default its least value."""
+        """A sum that has not been built yet gets this `offset`, as a rule its least value."""
         if number not in self.words:
             low, high = self._range(number)
-            offset = low if offset is None else offset
+            word = ValueRange.of_word(ValueRange(low, high).width, signed=low < 0)
+            # A filter's sign, its slices and its moving sums all need two's complement.
+            is_plain = self.timer and word.width == ValueRange(0, high - low).width
+            offset = (word.low if is_plain else low) if offset is None else offset
             terms = self._sums[number]._replace(offset=low - offset)
             with self._logic.in_layer(self._layers[number]):
                 bits = total(self._logic, terms, ValueRange(0, high - offset).width)

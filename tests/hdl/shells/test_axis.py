@@ -17,6 +17,7 @@ from lutnet.hdl.shells.axis import AxiStream
 from lutnet.netlist.evaluate import evaluate, evaluate_values
 from tests.maps import STACKS
 from tests.networks import random_network, random_words, word_network
+from tests.signals import defined, signal_network
 
 NETWORK = random_network(3, "luts", classes=5, width=20)
 
@@ -142,11 +143,30 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, options, m
 
 
 @pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
-@pytest.mark.parametrize(("kind", "message"), [("delays", "delays"), ("others", "several")])
-def test_a_core_that_the_shell_cannot_carry_is_refused(tmp_path, kind, message):
-    network = word_network(**{kind: True})
+def test_delays_without_a_framing_are_refused(tmp_path):
+    network, message = word_network(delays=True), "has delays"
     with pytest.raises(LutnetError, match=message):
         AxiStream(Core(network))
     for options in {"shell": "axis"}, {"shell": "uart", "clock": 12}:
         with pytest.raises(LutnetError, match=message):
             lutnet.generate(network, tmp_path, **options)
+
+
+@pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus is not installed")
+def test_a_signal_with_two_outputs_goes_on_from_packet_to_packet(tmp_path, monkeypatch):
+    network = signal_network("overlapping", others=True)
+    lutnet.generate(network, tmp_path, target="generic", shell="axis", bus_width=8, pipeline=2)
+    recording = random_words(network, 29 + 8 * 12)
+    results = defined(network, recording, [output.value for output in network.outputs])
+    width = network.ports()["y_level"].width
+    case = {
+        "samples": [f"{packed(sample, [4, 4]):02x}" for sample in recording],
+        "results": [f"{y:02x}{level % (1 << width):02x}" for y, level in results.tolist()],
+    }
+    (tmp_path / "case.json").write_text(json.dumps(case | {"cut": False}))
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    runner, top = get_runner("icarus"), {"hdl_toplevel": "lutnet_axis", "build_dir": tmp_path / "b"}
+    runner.build(sources=sorted((tmp_path / "rtl").iterdir()), timescale=("1ns", "1ps"), **top)
+    environment = {"CASE": str(tmp_path / "case.json")}
+    report = runner.test("axis_signal_bench", extra_env=environment, **top)
+    assert get_results(report) == (2, 0)

@@ -78,6 +78,8 @@ def documented(public: Any) -> Any:
         public.__signature__, entries = _parameters(public, own)
     elif issubclass(public, BaseModel) and not own:
         entries = dict(_described_fields(public, public.model_fields))
+    elif hasattr(public, "options"):
+        entries = dict(_described_fields(*public.options)) | own
     else:
         return public
     lines = (

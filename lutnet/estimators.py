@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lutnet.data import metrics
+from lutnet.data.samples import Samples
 from lutnet.data.targets import Classes
 from lutnet.data.words import quantise
 from lutnet.flow import fit as training
@@ -29,12 +30,16 @@ _NOT_OPTIONS = {
     *("data", "test", "label", "task", "classes", "weight", "keep", "seed", "simulator", "formal"),
     *("images", "signal", "window", "hop", "sample_rate"),
 }
-_OPTIONS = [*(key for key in Recipe.model_fields if key not in _NOT_OPTIONS), "random_state"]
+_KEYS = [key for key in Recipe.model_fields if key not in _NOT_OPTIONS]
+_OPTIONS = [*_KEYS, "random_state"]
 _MODELS = ("teacher", "start")
 _MOST_REPEATS = 10
 
 
 class _LutEstimator(BaseEstimator):
+    options = Recipe, _KEYS
+    """For `help`, which describes each."""
+
     def __init__(self, **options: Any) -> None:
         _SIGNATURE.bind(self, **options)
         vars(self).update(dict.fromkeys(_OPTIONS) | options)
@@ -60,7 +65,7 @@ class _LutEstimator(BaseEstimator):
             y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(x, y, sample_weight)
         rows, options["weight"] = _rows_of(x, y, sample_weight)
-        if hasattr(options["teacher"], "__array__"):
+        if is_soft := hasattr(options["teacher"], "__array__"):
             options["teacher"] = np.asarray(options["teacher"])[rows]
         x, y = x.take(rows, axis=0), None if y is None else y[rows]
         options |= self._task(y, has_start=options["start"] is not None)
@@ -74,12 +79,13 @@ class _LutEstimator(BaseEstimator):
             options["label"] = None if y is None else next(names)
         # The caller does the testing, so one row stands in for the test part and none is held out.
         data, test = (x, x[:1]) if y is None else ((x, y), (x[:1], y[:1]))
-        self.recipe_, dataset = resolve(data, options | {"test": test})
+        options["test"] = None if y is None and is_soft else test
+        self.recipe_, dataset = resolve(data, options)
         with TemporaryDirectory() as folder:
             trained = training.learn(dataset.train, self.recipe_.settings, Path(folder))
             trained, _ = training.fit(trained, dataset.train, self.recipe_, Path(folder))
         self.network_ = trained.network
-        self._finish(x, y, dataset.train.targets)
+        self._finish(dataset.train, y)
         return self
 
     def write_verilog(self, out: Place = OUT, **options: Any) -> PortMap:
@@ -94,7 +100,7 @@ class _LutEstimator(BaseEstimator):
     def _task(self, y: Any, *, has_start: bool) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _finish(self, x: Any, y: Any, targets: Any) -> None:
+    def _finish(self, samples: Samples, y: Any) -> None:
         """Note what else predictions need."""
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
@@ -148,8 +154,11 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
     """A scikit-learn classifier whose predictions are those of a circuit of look-up tables.
 
     Its parameters are the options of `lutnet.train`, such as `luts`, `effort`, `target` and
-    `teacher`, with `random_state` for the seed. None stands for the default. After `fit`,
-    `network_` is the model that every function of lutnet takes, and `write_verilog` writes it.
+    `teacher`. None stands for the default. After `fit`, `network_` is the model that every
+    function of lutnet takes, and `write_verilog` writes it.
+
+    Args:
+        random_state: The seed of every random choice. By default 0.
     """
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -159,12 +168,11 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities from the hardware's scores, on a scale fitted to the training rows."""
-        leads = self._leads(X)
+        leads = self._leads(*self._answers(X))
         return np.asarray(special.softmax(self.scale_ * leads, axis=1))
 
-    def _leads(self, X: Any) -> NDArray[np.float64]:
+    def _leads(self, outputs: NDArray[Any], scores: NDArray[Any] | None) -> NDArray[np.float64]:
         """A score for each class, of which the hardware's choice is the first greatest."""
-        outputs, scores = self._answers(X)
         if scores is None or scores.shape[1] > 1:
             return np.eye(len(self.classes_))[outputs] if scores is None else scores.astype(float)
         lead = np.where(outputs, 1, -1) * np.maximum(np.abs(scores[:, 0] - self.threshold_), 0.5)
@@ -179,21 +187,21 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
         labels = None if has_start else list(map(str, classes.tolist()))
         return {"task": "classification", "classes": labels}
 
-    def _finish(self, x: Any, y: Any, targets: Any) -> None:
+    def _finish(self, samples: Samples, y: Any) -> None:
         target = self.network_.target
         assert isinstance(target, Classes)
         self.classes_ = np.array(target.typed_labels)
         if y is not None and np.array_equal(self.classes_, np.unique(y)):
             self.classes_ = np.unique(y)
-        outputs, scores = self._answers(x)
+        outputs, scores = answers(self.network_, quantise(self.network_.inputs, samples))
         if scores is not None and scores.shape[1] == 1:
             self.threshold_ = scores[outputs == 1].min(initial=scores.max() + 1) - 0.5
-        leads, rows = self._leads(x), np.arange(len(x))
+        leads, rows = self._leads(outputs, scores), np.arange(len(samples))
 
         def loss(scale: float) -> float:
             # A little doubt keeps the scale finite where every row is right.
             logs = special.log_softmax(scale * leads, axis=1)
-            return float(-logs[rows, targets].sum() - logs.mean())
+            return float(-logs[rows, samples.targets].sum() - logs.mean())
 
         self.scale_ = optimize.minimize_scalar(loss, bounds=(1e-3, 20)).x
 
@@ -202,6 +210,9 @@ class LutRegressor(RegressorMixin, _LutEstimator):
     """A scikit-learn regressor whose predictions are those of a circuit of look-up tables.
 
     Its parameters and attributes are as in `LutClassifier`.
+
+    Args:
+        random_state: The seed of every random choice. By default 0.
     """
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -57,7 +57,7 @@ def test_probabilities_reach_their_own_classes(logistic, form):
         teacher = to_onnx(logistic, X[:1], options={"zipmap": form == "zipmap"})
         if form == "fixed batch":
             teacher.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 7
-    samples = shown(X, teacher, classes=classes)
+    samples = shown((X, KINDS) if form == "soft" else X, teacher, classes=classes)
     assert samples.target.labels == tuple(classes)
     np.testing.assert_allclose(samples.soft, logistic.predict_proba(X)[:, [2, 0, 1]], atol=1e-4)
 

@@ -1,10 +1,11 @@
-"""Varied copies of windows: shifted, stretched, louder or softer, and with noise."""
+"""Varied copies of windows: shifted, stretched, turned, louder or softer, and with noise."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import resample_poly
+from scipy.spatial.transform import Rotation
 
 from lutnet.netlist.nodes import ValueRange
 
@@ -24,6 +25,7 @@ class Variation(NamedTuple):
     stretch: float = 0
     gain: float = 0
     noise: float = 0
+    rotate: float = 0
 
 
 def varied(
@@ -50,6 +52,10 @@ def varied(
             level = part.mean(axis=2, keepdims=True)
             part = level + resample_poly(part - level, length, _STEPS, axis=2, padtype="edge")
         values[rows] = cropped(part, (part.shape[2] - window) // 2 + shifts[rows], window, padding)
+    for axes in sensor_axes(words, inputs) if variation.rotate else ():
+        turns = generator.uniform(-1, 1, (count, 3)) * variation.rotate
+        matrices = Rotation.from_rotvec(turns, degrees=True).as_matrix().astype(values.dtype)
+        values[:, axes] = matrices @ values[:, axes]
     if variation.noise:
         strength = variation.noise * generator.random((count, 1, 1)) * values.std(2, keepdims=True)
         values += strength.astype(np.float32) * generator.standard_normal(values.shape, np.float32)
@@ -61,6 +67,17 @@ def varied(
         "f4"
     )
     return (np.rint(values, out=values) + rest).clip(low, high).astype(words.dtype)
+
+
+def sensor_axes(words: NDArray[Any], inputs: tuple[ValueRange, ...]) -> list[slice]:
+    """Each three channels in a row that could be the axes of one sensor: signed, and of a size."""
+    sizes = np.sqrt(np.square(words[:: 1 + len(words) // 200], dtype=float).mean(axis=(0, 2)))
+    triples = [slice(first, first + 3) for first in range(0, len(inputs) - 2, 3)]
+    return [
+        axes
+        for axes in triples
+        if all(word.signed for word in inputs[axes]) and sizes[axes].max() < 8 * sizes[axes].min()
+    ]
 
 
 def cropped(values: NDArray[Any], starts: NDArray[Any], window: int, padding: Any) -> NDArray[Any]:

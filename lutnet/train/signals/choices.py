@@ -7,7 +7,7 @@ import numpy as np
 
 from lutnet.errors import LutnetError
 from lutnet.train.settings import Augment, Settings
-from lutnet.train.signals.augment import Variation, varied
+from lutnet.train.signals.augment import Variation, sensor_axes, varied
 from lutnet.train.signals.copies import WindowSet
 from lutnet.train.signals.features import Feature, FeatureCosts, Frames, frames_for
 from lutnet.train.signals.probe import Labels
@@ -27,6 +27,7 @@ _CLEAR_GAIN = 0.85
 """More frames make a larger network, so they must cut the loss to this share."""
 _CLEAR_HARM = 1.15
 _NO_LOSS = 0.005
+_DEGREES = 18
 _NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
 
 
@@ -78,11 +79,13 @@ def _asked_variation(seen: WindowSet, settings: Settings) -> Variation:
     if not augment or seen.samples.all_normal:
         return Variation()
     gain = _SOUND_GAIN if framing and framing.rate else _GAIN
+    has_axes = bool(sensor_axes(seen.words, seen.ranges))
     return Variation(
         augment.shift,
         augment.stretch,
         gain if augment.gain is None else augment.gain,
         _NOISE if augment.noise is None else augment.noise,
+        augment.rotate if augment.rotate != Augment().rotate else _DEGREES * has_axes,
     )
 
 
@@ -105,11 +108,12 @@ def _harmless(
         copies = Windows(varied(some.words, change, some.ranges, generator))
         pairs = ([search.columns(each), search.measure(copies, each)] for each in features)
         losses = search.fitted(np.block(list(pairs)), labels).losses[: len(some)]
+        log.debug("%s: a loss of %.4f, from %.4f.", change, losses.mean() + _NO_LOSS, plain)
         return bool(losses.mean() + _NO_LOSS <= _CLEAR_HARM * plain)
 
     kept = {}
     for name, size in variation._asdict().items():
-        if getattr(settings.augment, name) == getattr(Augment(), name):
+        if size and getattr(settings.augment, name) == getattr(Augment(), name):
             sizes = (each for each in (size, size / 3) if is_harmless(Variation(**{name: each})))
             kept[name] = next(sizes, 0)
     return variation._replace(**kept)

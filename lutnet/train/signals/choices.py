@@ -25,7 +25,9 @@ _SEARCH_WINDOWS = 12_000
 _SEARCH_VALUES = 30_000_000
 _CLEAR_GAIN = 0.85
 """More frames make a larger network, so they must cut the loss to this share."""
-_CLEAR_HARM = 1.15
+_MOST_HARM = Variation(shift=1.15, stretch=1.15, gain=1.15, noise=1.03, rotate=1.5)
+"""The factor by which each change may raise the loss. A sensor's tilt varies far more in use than
+in any data set, whereas noise is rarely worth much."""
 _NO_LOSS = 0.005
 _DEGREES = 18
 _NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
@@ -104,16 +106,17 @@ def _harmless(
     plain = search.probe(features).losses.mean() + _NO_LOSS
     labels: Labels = search.labels.take(np.tile(np.arange(len(some)), 2))
 
-    def is_harmless(change: Variation) -> bool:
+    def is_harmless(name: str, size: float) -> bool:
+        change = Variation(**{name: size})
         copies = Windows(varied(some.words, change, some.ranges, generator))
         pairs = ([search.columns(each), search.measure(copies, each)] for each in features)
         losses = search.fitted(np.block(list(pairs)), labels).losses[: len(some)]
         log.debug("%s: a loss of %.4f, from %.4f.", change, losses.mean() + _NO_LOSS, plain)
-        return bool(losses.mean() + _NO_LOSS <= _CLEAR_HARM * plain)
+        return bool(losses.mean() + _NO_LOSS <= plain * getattr(_MOST_HARM, name))
 
     kept = {}
     for name, size in variation._asdict().items():
         if size and getattr(settings.augment, name) == getattr(Augment(), name):
-            sizes = (each for each in (size, size / 3) if is_harmless(Variation(**{name: each})))
+            sizes = (each for each in (size, size / 3) if is_harmless(name, each))
             kept[name] = next(sizes, 0)
     return variation._replace(**kept)

@@ -103,8 +103,11 @@ class FrontEnd:
 
     def before(self, network: Network, framing: Framing) -> Network:
         """The model of the signal, given the `network` that was trained on the table."""
-        builder = NetworkBuilder(self.inputs)
+        # A word that sets the working point passes a register, as all that the network reads must.
+        builder = NetworkBuilder((*self.inputs, *network.inputs[len(self.words) :]))
         columns = self._add_frames(builder, self._add_sums(builder))
+        others = range(len(self.inputs), len(builder.inputs))
+        columns += _add(builder, "held", (MovingSum(sources=(n,), samples=1) for n in others))
         first = builder.size - len(columns)
 
         def renumber(value: int) -> int:
@@ -115,7 +118,7 @@ class FrontEnd:
             builder.add(layer.model_copy(update={"nodes": nodes}))
         layout = Layout(shape=(len(self.inputs), framing.window))
         joined = network.rewired(builder.layers, renumber)
-        return simplify(joined.replace(inputs=self.inputs, framing=framing, layout=layout))
+        return simplify(joined.replace(inputs=builder.inputs, framing=framing, layout=layout))
 
     def _sum_range(self, feature: Feature) -> ValueRange:
         low, high = BIT if isinstance(feature, Event) else range_of(feature, self.ranges)

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from lutnet.data.samples import Samples
 from lutnet.data.split import split
 from lutnet.errors import LutnetError
 from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.mapping.pipeline import FLIP_FLOPS_A_LUT
 from lutnet.progress import progress
-from lutnet.train.settings import Augment, Settings
+from lutnet.train.settings import Augment, Model, Settings
 from lutnet.train.signals.choices import prepare_search
 from lutnet.train.signals.copies import WindowSet
 from lutnet.train.signals.features import COLUMN_LUTS, Feature
@@ -21,7 +22,7 @@ from lutnet.train.signals.windows import Windows
 from lutnet.train.trained import Trained
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.learn import learn, limited_threads
-from lutnet.train.trainer.shapes import BudgetError, DepthError, classes_of, luts_for
+from lutnet.train.trainer.shapes import BudgetError, DepthError, class_counts, classes_of, luts_for
 
 log = logging.getLogger(__name__)
 
@@ -49,14 +50,12 @@ def learn_signal(
     """Train on the windows of `samples`, less a validation part."""
     if settings.model.has_windows:
         raise LutnetError("With --signal the filters are learned, so no layer takes a `kernel`.")
-    classes = classes_of(samples.target)
-    settings.check_training(classes)
-    luts = luts_for(classes, settings)
+    targets = [output.target for output in samples.outputs]
+    settings.check_training(max(map(classes_of, targets)))
     if settings.luts is None:
         # The usual budget is for the network alone.
-        settings = settings.model_copy(
-            update={"luts": 2 * (luts or luts_for(classes, Settings()) or 0)}
-        )
+        usual = luts_for(class_counts(*targets), settings.model_copy(update={"model": Model()}))
+        settings = settings.model_copy(update={"luts": 2 * (usual or 0)})
     words = with_formats(samples.steps, settings.inputs, None).words
     seen, held = split(replace(samples, words=words), settings.training.validation, settings.seed)
     with limited_threads(settings.training.threads), progress("Learning the front end"):
@@ -121,14 +120,9 @@ class _SignalTrainer:
         table = _table(front, self.seen.samples, self.windows)
         judged = self.judged if trial else self.held
         held = _table(front, judged.samples, Windows(judged.words))
-        augment = settings.augment and Augment()
-        changes = {
-            "effort": effort,
-            "augment": augment,
-            "depth": settings.most_levels,
-            "latency": None,
-            "clock": None,
-        }
+        augment = not trial and settings.augment and Augment()
+        changes: dict[str, Any] = {"effort": effort, "augment": augment}
+        last = 0
         for attempt in range(_ATTEMPTS):
             changes["luts"] = max(0, self.luts - estimate - overhead)
             own = settings.model_copy(update=changes)
@@ -138,14 +132,16 @@ class _SignalTrainer:
                 raise BudgetError(self.luts, error.smallest + estimate + overhead) from None
             network = front.before(trained.network, self.framing)
             design = MappedDesign(network, settings)
-            over = max(design.footprint - self.luts, (design.flip_flops - 2 * self.luts + 1) // 2)
-            alone = MappedDesign(trained.network, own).footprint
-            measured = design.footprint - alone - estimate
+            over = max(
+                design.footprint - self.luts, -(-design.flip_flops // FLIP_FLOPS_A_LUT) - self.luts
+            )
+            alone = MappedDesign(trained.network, own)
+            measured = design.footprint - alone.footprint - estimate
             log.debug(
                 "%d features in %d LUTs, and a network in %d: %.4f.",
                 len(features),
-                design.footprint - alone,
-                alone,
+                design.footprint - alone.footprint,
+                alone.footprint,
                 trained.validation,
             )
             result = _Result(trained.model_copy(update={"network": network}), design, measured)
@@ -154,9 +150,10 @@ class _SignalTrainer:
             if over > 0:
                 overhead = max(overhead + over, measured) + 4**attempt
             if design.excess_levels:
-                if not own.depth:
+                levels = min(own.most_levels or 0, alone.depth)
+                if not levels or (last and design.excess_levels >= last):
                     break
-                changes["depth"] = max(0, own.depth - design.excess_levels)
+                changes["depth"], last = max(0, levels - design.excess_levels), design.excess_levels
             log.info("With its front end the design is over a limit, so a smaller one is trained.")
         if settings.depth is not None and design.depth > settings.depth:
             raise DepthError(settings.depth, design.depth)

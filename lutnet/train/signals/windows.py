@@ -1,12 +1,22 @@
 """Measuring features on many windows at once, with 64 samples of a comparator in each word."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.jit import cached_jit
-from lutnet.train.signals.features import MOST_TAPS, Channel, Feature, Filter, Frames
+from lutnet.netlist.nodes import ValueRange
+from lutnet.train.signals.features import (
+    MOST_TAPS,
+    Channel,
+    Feature,
+    Filter,
+    Frames,
+    filters_in,
+    range_of,
+)
 
 Plane = NDArray[np.uint64]
 """A comparator's results as [word, window]. Bit 0 of word 0 is the window's first sample."""
@@ -16,12 +26,18 @@ _CHUNK = 1 << 17
 def filtered(source: Filter, words: NDArray[Any], dtype: type = np.int64) -> NDArray[Any]:
     """The filter on `words` [window, channel, time]. Its first `history` samples mean nothing."""
     if isinstance(source, Channel):
-        return np.right_shift(words[:, source.number], source.shift).astype(dtype, copy=False)
+        return (words[:, source.number] >> source.shift).astype(dtype, order="C", copy=False)
     first = filtered(source.first, words, dtype)
     second = first if source.second == source.first else filtered(source.second, words, dtype)
-    earlier = np.roll(second, source.lag)
-    result = first + earlier >> 1 if source.is_mean else first - earlier
-    return np.roll(result, source.delay) if source.delay else result
+    # The windows lie end to end, which makes each step one pass over memory.
+    result, skipped = np.zeros(first.shape, dtype), min(first.size, source.delay + source.lag)
+    count, out = first.size - skipped, result.ravel()[skipped:]
+    operands = first.ravel()[source.lag :][:count], second.ravel()[:count]
+    if source.is_mean:
+        np.right_shift(np.add(*operands, out=out), 1, out=out)
+    else:
+        np.subtract(*operands, out=out)
+    return result
 
 
 class Windows:
@@ -67,11 +83,17 @@ class Windows:
             self.planes[source, at_least] = plane
         return plane
 
+    @cached_property
+    def _width(self) -> int:
+        return ValueRange(min(-1, int(self.words.min())), int(self.words.max())).width
+
     def _compare(self, source: Filter, at_least: int) -> Plane:
-        count, _, window = self.words.shape
+        count, channels, window = self.words.shape
         packed = np.zeros((count, -(-window // 64) * 8), np.uint8)
         step = 1 + _CHUNK // window
-        dtype = np.int64 if isinstance(source, Channel) and self.words.itemsize > 2 else np.int32
+        ranges = (ValueRange.of_word(self._width, signed=True),) * channels
+        wide = max(range_of(each, ranges).width for each in filters_in(source)) + 1
+        dtype = np.int16 if wide <= 16 else np.int32 if wide <= 32 else np.int64
         for first in range(0, count, step):
             bits = filtered(source, self.words[first : first + step], dtype) >= at_least
             packed[first : first + step, : -(-window // 8)] = np.packbits(bits, 1, "little")

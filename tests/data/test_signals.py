@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+from lutnet.data.layout import Framing
+from lutnet.data.load import load, load_inputs
+from lutnet.data.quantisers import FixedWord
+from lutnet.data.sources import SignalOptions
+from lutnet.data.split import split
+from lutnet.data.targets import Value
+from lutnet.data.words import quantise
+from lutnet.errors import LutnetError
+
+
+def log_of(labels, **columns):
+    """A table whose channel `a` tells the row that each value came from."""
+    rows = np.arange(len(labels))
+    return pd.DataFrame({"a": rows * (-1.0) ** rows + 0.5, **columns, "label": labels})
+
+
+def rows_in(samples):
+    return set(np.abs(samples.steps.values[:, 0] - 0.5).tolist())
+
+
+def parts_of(dataset):
+    return *split(dataset.train, 0.1, seed=3), dataset.test
+
+
+@pytest.mark.parametrize("run", [100, 3000])
+@pytest.mark.parametrize("hop", [1, 16, 64])
+def test_no_row_of_a_log_is_on_both_sides_of_a_split(run, hop):
+    table = log_of(np.arange(6000) // run % 2)
+    parts = parts_of(load(table, signal=SignalOptions(window=64, hop=hop)))
+    seen, held, test = map(rows_in, parts)
+    assert not (seen & held or seen & test or held & test)
+    assert len(seen) > 2000 and len(test) > 500
+    assert set(parts[2].targets) == {0, 1}
+
+
+def test_ready_made_windows_that_overlap_are_kept_apart():
+    table = log_of(np.arange(6000) // 1000 % 3)
+    x = np.lib.stride_tricks.sliding_window_view(table.a, 40)[::10]
+    seen, held, test = map(
+        rows_in, parts_of(load((x, table.label[:-39:10]), signal=SignalOptions()))
+    )
+    assert not (seen & held or seen & test or held & test)
+
+
+@pytest.mark.parametrize("mark", ["group", "text", "time"])
+def test_a_recording_stays_whole(mark):
+    take = np.arange(4000) // 100
+    column = {
+        "group": take,
+        "text": [f"take {n}" for n in take],
+        "time": np.arange(4000) % 100 / 50,
+    }
+    table = (
+        log_of(take % 2, time=column[mark])
+        if mark == "time"
+        else log_of(take % 2, who=column[mark])
+    )
+    dataset = load(table, group="who" if mark == "group" else None, signal=SignalOptions(window=30))
+    assert dataset.train.names == ("a",)
+    parts = parts_of(dataset)
+    takes = [{row // 100 for row in rows_in(part)} for part in parts]
+    assert sum(map(len, takes)) == len(set.union(*takes)) == 40
+    assert all(row % 100 < 90 for part in parts for row in rows_in(part))
+
+
+def test_the_label_of_a_window():
+    def labels(column, **options):
+        table = log_of(column)
+        return load(
+            table, test=table, signal=SignalOptions(window=10), **options
+        ).test.targets.tolist()
+
+    assert labels([0] * 27 + [1] * 26 + [0] * 7) == [0, 0, 0, 1, 1, 0]
+    assert labels([0] * 13 + [1] * 2 + [0] * 25) == [0, 1, 0, 0]
+    assert labels(np.arange(30) / 4 % 5, task="regression") == [2.25, 4.75, 2.25]
+
+
+def test_the_shapes_of_a_recording():
+    words = [FixedWord(name=f"x{n}", bits=8, signed=True) for n in range(2)]
+    x = np.arange(-20, 20).reshape(2, 20)
+    expected = [x[:, at : at + 8].ravel().tolist() for at in (0, 5, 10)]
+    for form in x, x.T, x[None], pd.DataFrame({"x1": x[1], "x0": x[0]}):
+        samples = load_inputs(form, words, Value(), framing=Framing(window=8, hop=5))
+        assert quantise(words, samples).tolist() == expected
+    with pytest.raises(LutnetError, match="the longest recording has 7"):
+        load_inputs(x[None, :, :7], words, Value(), framing=Framing(window=8, hop=5))
+    with pytest.raises(LutnetError, match=r"x.transpose\(0, 2, 1\)"):
+        load((np.zeros((9, 50, 3)), np.arange(9) % 2), signal=SignalOptions())
+    with pytest.raises(LutnetError, match="--window must say"):
+        load(log_of([0, 1] * 20), signal=SignalOptions())
+
+
+def test_sound_files_as_people_save_them(tmp_path):
+    forms = [("PCM_U8", 8000, 1), ("PCM_16", 16000, 2), ("PCM_24", 44100, 1), ("FLOAT", 8000, 2)]
+    for name, pitch in ("high", 2000), ("low", 500):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "notes.txt").write_text("stray")
+        (tmp_path / name / "._0.wav").write_text("a hidden twin")
+        for index, (subtype, rate, channels) in enumerate(forms * 2):
+            tone = 0.5 * np.sin(2 * np.pi * pitch * np.arange(rate // 10) / rate + 1)
+            sound = np.pad(tone, (index * rate // 20, rate // 20))[:, None].repeat(channels, 1)
+            soundfile.write(tmp_path / name / f"{index}.WAV", sound, rate, subtype, format="WAV")
+    dataset = load(tmp_path, signal=SignalOptions(), format=["s12"])
+    assert dataset.train.framing == Framing(window=896, hop=112, rate=8000)
+    assert dataset.train.target.labels == ("high", "low", "nothing")
+    assert len(dataset.train) + len(dataset.test) == 16
+    words = quantise([dataset.train.words[0]], dataset.train)
+    pitches = np.abs(np.fft.rfft(words)).argmax(axis=1) * 8000 / 896
+    assert pitches.tolist() == [(2000, 500)[each] for each in dataset.train.targets]
+    assert np.allclose(words.std(axis=1), 1024 * (800 / 896 / 2) ** 0.5, rtol=0.02)
+
+    with pytest.raises(LutnetError, match="needs --signal"):
+        load(tmp_path)
+    (tmp_path / "low" / "9.wav").write_text("not a sound")
+    with pytest.raises(LutnetError, match=r"Cannot read the recording .*9.wav"):
+        load(tmp_path, signal=SignalOptions())

@@ -53,6 +53,8 @@ def clocking(board: Board, wanted: float | None) -> Clocking:
 
 def check_baud(board: Board, mhz: float, baud: int) -> None:
     """Refuse a rate unless both a clock of `mhz` and the board's bridge make it, and alike."""
+    if not board.uart:
+        return
     ours = mhz * 1e6 / divisor(mhz, baud)
     if not board.uart.bridge:
         return

@@ -61,6 +61,53 @@ class Serial(Record):
         return bridge and bridge.lower()
 
 
+class Microphone(Record):
+    """An I²S microphone, such as the INMP441, with 24 bits of data in each slot of 32 cycles.
+
+    The FPGA drives its clocks at the rate of the model's recordings. The mean rate is within 0.1%,
+    and each edge within half a clock of its place; the report gives the rate. The microphone's
+    offset is removed by a filter that cuts off at 1/800 of that rate."""
+
+    sck: Pin
+    """The pin for the bit clock, which is also called BCLK."""
+    ws: Pin
+    """The pin for the word select, which is also called LRCLK."""
+    sd: Pin
+    """The pin on which the FPGA receives the data."""
+    channel: Literal["left", "right"] = "left"
+    """The slot that the microphone sends in: left if its L/R pin is grounded. A model of two
+    channels takes two microphones on the same pins, the left one first."""
+    gain: Literal[1, 2, 4, 8, 16, 32, 64, 128, 256] = 16
+    """What its samples are multiplied by, after which they saturate. With 1, its full scale is that
+    of a sound file. Speech is far quieter than that, so take 1 only for recordings that this
+    microphone made and that were not amplified."""
+    slowest: float = Field(default=7800, ge=100, le=1e6)
+    """Its least samples in a second: 7,800 for the INMP441, and 16,000 for the SPH0645. For a
+    slower model, it runs at 2, 4 or more times the model's rate, and its samples are averaged."""
+    fastest: float = Field(default=50_000, ge=100, le=1e6)
+    """Its most samples in a second. No cycle of the bit clock is shorter than this allows, which
+    may leave the rate up to 3% too low. A model that needs still more is refused."""
+
+
+class OutputPins(Record):
+    """The pins, such as those of LEDs, that show the class of what a microphone hears.
+
+    Each class has a pin of its own if there are enough. Otherwise the first pin is on for any
+    class, and the others give its number in binary, lowest bit first. Classes are numbered from 0
+    in the model's order. All pins are off for the class `nothing` or `silence`, which has no
+    number."""
+
+    pins: tuple[Pin, ...] = Field(min_length=1, max_length=64)
+    """The pins, in order."""
+    active_low: bool = False
+    """Whether a pin is low when it is on."""
+    repeats: int = Field(default=2, ge=1, le=255)
+    """A class is shown once so many results in a row have given it. It is at most the number of
+    windows that hold any one sample."""
+    hold: float = Field(default=1, ge=0, le=3600)
+    """The seconds for which a class stays, unless another takes its place."""
+
+
 class Board(Record):
     """A board, as its YAML file describes it."""
 
@@ -84,8 +131,12 @@ class Board(Record):
     """The bits of block RAM in the chip."""
     clock: Clock
     """The board's oscillator."""
-    uart: Serial
-    """The serial line to the host."""
+    uart: Serial | None = None
+    """The serial line to the host. Only a board with a microphone can do without it."""
+    microphone: Microphone | None = None
+    """A microphone, which takes the place of the serial line for a model of a signal."""
+    outputs: OutputPins | None = None
+    """The pins that show what the microphone hears."""
     high: tuple[Pin, ...] = Field(default=(), max_length=32)
     """Pins that the design holds high, to keep other chips on the board quiet."""
     io_standard: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_. -]{0,31}$")
@@ -101,7 +152,18 @@ class Board(Record):
     def pins(self) -> dict[str, str]:
         """By the port of the top module."""
         clock = {} if self.clock.is_internal else {"clk": self.clock.pin}
-        return {**clock, "rx": self.uart.rx, "tx": self.uart.tx, **self.high_pins}
+        return clock | (self._microphone_pins or self._serial_pins) | self.high_pins
+
+    @property
+    def _serial_pins(self) -> dict[str, str]:
+        return {"rx": self.uart.rx, "tx": self.uart.tx} if self.uart else {}
+
+    @property
+    def _microphone_pins(self) -> dict[str, str]:
+        if not (self.microphone and self.outputs):
+            return {}
+        lights = {f"out_{index}": pin for index, pin in enumerate(self.outputs.pins)}
+        return self.microphone.model_dump(include={"sck", "ws", "sd"}) | lights
 
     @property
     def devices(self) -> Devices:
@@ -131,8 +193,16 @@ class Board(Record):
             if (getattr(self, key) is None) == (key in needed):
                 fault = "is missing" if key in needed else "has no meaning"
                 raise ValueError(f"{key!r} {fault} for a board of family {self.family}")
-        if len({pin.upper() for pin in self.pins.values()}) < len(self.pins):
-            raise ValueError("clock.pin, uart.rx, uart.tx and high must all be different pins")
+        if bool(self.microphone) != bool(self.outputs):
+            raise ValueError("'microphone' and 'outputs' go together: give both, or neither")
+        if not (self.uart or self.microphone):
+            raise ValueError("'uart' is missing")
+        pins = (self.pins | self._serial_pins).values()
+        if len({pin.upper() for pin in pins}) < len(pins):
+            others = ", the microphone's, the outputs" * bool(self.microphone)
+            raise ValueError(
+                f"clock.pin, uart.rx, uart.tx{others} and high must all be different pins"
+            )
         if self.clock.is_internal:
             own = self.devices.oscillator
             if own is None or not re.fullmatch(own.devices, self.device, re.IGNORECASE):

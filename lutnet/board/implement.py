@@ -12,9 +12,11 @@ from lutnet.board import place, vendor
 from lutnet.board.clocking import Clocking, check_baud, clocking
 from lutnet.board.description import Board
 from lutnet.board.files import SHELL_LUTS
+from lutnet.board.listening import connected, listener
 from lutnet.design import Design
 from lutnet.errors import LutnetError
 from lutnet.hardware import MAX_PIPELINE
+from lutnet.hdl.shells.listener import Listener
 from lutnet.hdl.shells.protocol import model_hash, septets_for
 from lutnet.hdl.shells.uart import Uart
 from lutnet.hdl.shells.verilog import board_module
@@ -39,7 +41,7 @@ class Attempt(Record):
 
 
 class Build(Record):
-    """The whole chip, with its UART. What routing would tell is None for a vendor's project."""
+    """The whole chip, with its shell. What routing would tell is None for a vendor's project."""
 
     board: Board
     clock_mhz: float
@@ -50,7 +52,10 @@ class Build(Record):
     """The cells that hold a LUT. On iCE40, a register without one fills such a cell too."""
     resources: dict[str, place.Use] | None = None
     attempts: tuple[Attempt, ...] = ()
-    baud: int
+    baud: int | None = None
+    """The UART's rate. A chip that listens to a microphone has no UART."""
+    sample_rate: float | None = None
+    """The samples in a second that the core gets from the microphone."""
     model_hash: str
     bitstream: str | None = None
     """Its path in the output folder."""
@@ -81,7 +86,9 @@ def check_board(board: Board, wanted_mhz: float | None, baud: int) -> None:
 @progress("Building")
 def implement(design: Design, board: Board, mhz: float | None, baud: int, seed: int) -> BoardDesign:
     """The first form of the design that fits the board, at `mhz` or else the board's own clock."""
-    clock, errors = clocking(board, mhz), []
+    network, clock, errors = design.network, clocking(board, mhz), []
+    board = connected(board, clock.mhz, network.framing, len(network.inputs), network.target)
+    clock = clock._replace(board=board)
     for form in _forms(design, clock, baud):
         try:
             return _pipelined(form, clock, baud, seed)
@@ -97,6 +104,9 @@ def _forms(design: Design, clock: Clocking, baud: int) -> Iterator[Design]:
     fast as the serial line. A parallel core is folded once it is found too large as it stands.
     """
     board, network = clock.board, design.network
+    if network.framing:
+        yield design
+        return
     line = 10 * septets_for(sum(word.bits for word in network.inputs)) * clock.mhz * 1e6 / baud
     paced = {"cycles": int(line / 2)}
     asked = design.options.model_dump(include={"luts", "ram", "cycles", "folds"}, exclude_none=True)
@@ -180,12 +190,18 @@ def _require_clock(design: Design, board: Board, mhz: float) -> None:
 
 
 class _Chip:
-    """A core with the top module round it: the clock and the UART shell."""
+    """A core with the top module round it: the clock, and a UART or a microphone's shell."""
 
     def __init__(self, design: Design, clock: Clocking, baud: int) -> None:
-        self.design, self._clock, self._board, self._baud = design, clock, clock.board, baud
+        self.design, self._clock, self._board = design, clock, clock.board
         self._name, self._hash = f"{design.options.name}_top", model_hash(design.network)
-        shell = Uart(design.instance(), model=self._hash, mhz=clock.mhz, baud=baud)
+        shell: Uart | Listener
+        if clock.board.microphone:
+            shell, rate = listener(design, clock.board, clock.mhz)
+            self._facts = {"sample_rate": round(rate, 1)}
+        else:
+            shell = Uart(design.instance(), model=self._hash, mhz=clock.mhz, baud=baud)
+            self._facts = {"baud": baud}
         self._top = board_module(shell, self._name, clock.drive, clock.board.high_pins)
 
     def route(self, seed: int) -> place.Routed:
@@ -231,9 +247,8 @@ class _Chip:
             board=self._board,
             clock_mhz=self._clock.mhz,
             latency_ns=round(1000 * self.design.ports.latency / self._clock.mhz, 1),
-            baud=self._baud,
             model_hash=f"{self._hash:07x}",
-            **facts,
+            **facts | self._facts,
         )
         files = {f"{self._name}.v": self._top.encode(), **files}
         return BoardDesign(self.design, {_FOLDER + name: files[name] for name in files}, build)

@@ -106,6 +106,7 @@ def finish(
         delay_model=design.options.family.delays.source,
         wrapper=ports.wrapper,
         interval_cycles=ports.interval,
+        framing=ports.framing,
         stream=ports.stream,
         mismatches=verification.mismatches,
         fmax_mhz=built.build.fmax_mhz if built else None,

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal
 
 from lutnet.board.implement import Build
+from lutnet.data.layout import Framing
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.result import ModelResult
 from lutnet.hdl.ports import Stream, Wrapper
@@ -85,6 +86,8 @@ class Report(ModelResult):
     """The block RAMs in use."""
     lut_ram: int = 0
     """The LUTs, of those counted, that are RAM or shift registers."""
+    framing: Framing | None = None
+    """For a signal, its window, hop and rate. The latency runs from a window's last sample."""
     stream: Stream | None = None
     """For a streaming core, its beats and the folding of each stage."""
     wrapper: Wrapper | None = None

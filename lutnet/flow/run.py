@@ -3,8 +3,10 @@
 from typing import Any
 
 from lutnet.api import takes
+from lutnet.board.clocking import clocking
 from lutnet.board.files import open_board
 from lutnet.board.implement import check_board
+from lutnet.board.listening import connected
 from lutnet.data.load import Data
 from lutnet.errors import LutnetError
 from lutnet.flow.finish import Stopwatch, finish
@@ -42,6 +44,8 @@ def run(source: Recipe | Data | None = None, out: Place = OUT, **options: Any) -
     simulators.require(recipe.simulator)
     if board := open_board(recipe.board) if recipe.board else None:
         check_board(board, recipe.clock, recipe.baud)
+        mhz, train = clocking(board, recipe.clock).mhz, dataset.train
+        connected(board, mhz, train.framing, len(train.names), train.target)
     if recipe.formal and (recipe.model.has_windows or recipe.folds):
         raise LutnetError(STREAMS_ARE_NOT_PROVED)
     with preparing(YOSYS), output_folder(out) as folder:

@@ -115,7 +115,7 @@ def _pll(board: Board) -> Pll:
         fault = f"an {board.device} in package {board.package} has none"
     elif board.clock.pll_pad and not from_pad:
         fault = f"its file sets clock.pll_pad, but the PLL's pad is pin {' or '.join(pads)}"
-    elif pads == (board.uart.rx.upper(),):
+    elif board.uart and pads == (board.uart.rx.upper(),):
         fault = f"uart.rx is on pin {board.uart.rx}, the PLL's pad, which could then not be read"
     else:
         instance, after = partial(_pll_instance, from_pad), (2, 4, 8, 16, 32, 64)

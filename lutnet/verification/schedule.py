@@ -13,7 +13,7 @@ _IDLE, _SAMPLE, _RESET, _SAMPLE_IN_RESET = range(4)
 _LEAST_SAMPLES = 256
 
 
-class Schedule(NamedTuple):
+class SampleSchedule(NamedTuple):
     """The levels of `x_valid` and `rst` in each clock, and what follows from them."""
 
     valid: NDArray[np.bool_]
@@ -24,13 +24,15 @@ class Schedule(NamedTuple):
     """For each of those, the samples that the core had taken in all when its window was whole."""
 
     @classmethod
-    def of_windows(cls, framing: Framing, latency: int, count: int) -> "Schedule":
+    def of_windows(cls, framing: Framing, latency: int, count: int) -> "SampleSchedule":
         """Each window after a reset of its own, with no gap."""
         clocks = np.repeat([_RESET, _SAMPLE, _IDLE], [1, framing.window, latency])
         return cls._of([clocks] * count, framing, latency)
 
     @classmethod
-    def of_stream(cls, framing: Framing, latency: int, rng: np.random.Generator) -> "Schedule":
+    def of_stream(
+        cls, framing: Framing, latency: int, rng: np.random.Generator
+    ) -> "SampleSchedule":
         """A window from power-up, two that a reset cuts off, and then a long stream with gaps."""
         window, hop = framing.window, framing.hop
 
@@ -47,7 +49,7 @@ class Schedule(NamedTuple):
         return cls._of(parts, framing, latency)
 
     @classmethod
-    def _of(cls, parts: Iterable, framing: Framing, latency: int) -> "Schedule":
+    def _of(cls, parts: Iterable, framing: Framing, latency: int) -> "SampleSchedule":
         clocks = np.concatenate(list(parts))
         reset, taken = clocks >= _RESET, (clocks == _SAMPLE).cumsum()
         since = taken - np.maximum.accumulate(taken * reset) - framing.window

@@ -20,7 +20,7 @@ from lutnet.verification.bench import Outcome
 from lutnet.verification.parallel import check_layers
 from lutnet.verification.result import Check, SimulatorName
 from lutnet.verification.samples import Stimulus, compare, renumbered
-from lutnet.verification.schedule import Schedule, windows_ending
+from lutnet.verification.schedule import SampleSchedule, windows_ending
 from lutnet.verification.taps import Tap, port_taps, probe_taps
 
 _SAMPLES = 1 << 20
@@ -65,7 +65,7 @@ class SignalChecks:
         if missing := sorted({tap.value for tap in taps}.difference(self._expected)):
             values = evaluate_values(self._design.network, words, missing)
             self._expected |= zip(missing, values.T, strict=True)
-        schedule = Schedule.of_windows(self._framing, ports.latency, -(-len(words) // LANES))
+        schedule = SampleSchedule.of_windows(self._framing, ports.latency, -(-len(words) // LANES))
         recordings, _ = schedule.recordings(words, len(ports.inputs), LANES)
         got, fault = bench.run(schedule, recordings, schedule.due)
         expected = np.array([self._expected[tap.value] for tap in taps]).T
@@ -100,7 +100,7 @@ class SignalBench:
         network, taps = self._design.network, self._taps
         assert network.framing
         window = network.framing.window
-        schedule = Schedule.of_stream(network.framing, self._design.ports.latency, rng)
+        schedule = SampleSchedule.of_stream(network.framing, self._design.ports.latency, rng)
         count = len(schedule.due)
         spread = np.linspace(0, 1, _MOST_RESULTS) ** 3 * (count - 1)
         chosen = np.unique(spread.round().astype(np.intp))
@@ -114,7 +114,7 @@ class SignalBench:
         return renumbered(outcome, order[rows[chosen].ravel()]), len(whole), fault
 
     def run(
-        self, schedule: Schedule, recordings: Words, due: NDArray[np.intp]
+        self, schedule: SampleSchedule, recordings: Words, due: NDArray[np.intp]
     ) -> tuple[NDArray[np.int64], str | None]:
         """The taps for the results that are `due`, as [result, lane, tap], and any fault."""
         taps, latency = self._taps, self._design.ports.latency
@@ -132,7 +132,7 @@ class SignalBench:
         return got, None
 
     def _simulate(
-        self, schedule: Schedule, recordings: Words, wanted: NDArray[np.intp]
+        self, schedule: SampleSchedule, recordings: Words, wanted: NDArray[np.intp]
     ) -> tuple[Planes, Planes]:
         """`y_valid` in every clock, and all the outputs in the `wanted` ones."""
         rng, count = np.random.default_rng(0), len(schedule.valid)

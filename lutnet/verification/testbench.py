@@ -10,7 +10,7 @@ from lutnet.files import bundled
 from lutnet.hdl.ports import RESET, PortMap
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import Network
-from lutnet.verification.schedule import Schedule, windows_ending
+from lutnet.verification.schedule import SampleSchedule, windows_ending
 
 Bits = NDArray[np.uint8]
 _MOST_CLOCKS = 4000
@@ -70,8 +70,8 @@ def clock_levels(network: Network, ports: PortMap, windows: Words) -> tuple[Bits
     count = min(len(windows), max(1, _MOST_CLOCKS // window))
     parts = []
     for schedule in (
-        Schedule.of_stream(framing, latency, np.random.default_rng(0)),
-        Schedule.of_windows(framing, latency, count),
+        SampleSchedule.of_stream(framing, latency, np.random.default_rng(0)),
+        SampleSchedule.of_windows(framing, latency, count),
     ):
         [recording], rows = schedule.recordings(windows, len(ports.inputs), 1)
         x = _input_bits(ports, recording[schedule.positions])

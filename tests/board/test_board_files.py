@@ -13,6 +13,7 @@ PLATFORMS = {
     "arty-a7": "arty_a7.ArtyA7_35Platform",
     "de10-nano": "de10_nano.DE10NanoPlatform",
     "icebreaker": "icebreaker.ICEBreakerPlatform",
+    "icebreaker-microphone": None,  # It has a test of its own.
     "tang-nano-20k": None,  # amaranth-boards lacks it.
     "tang-nano-9k": "tang_nano_9k.TangNano9kPlatform",
     "ulx3s": "ulx3s.ULX3S_85F_Platform",

@@ -32,6 +32,7 @@ def report(result: Report, folder: Path) -> str:
         ("Registers", f"{result.ffs:,}"),
         *([("RAM", _ram(result))] if result.stream else ()),
         ("Timing", f"depth {result.depth}, {_latency(result.latency_cycles, result.stream)}"),
+        *_framing(result.framing),
         ("Delay", f"about {result.estimated_ns:,.1f} ns, estimated for {result.delay_model}"),
         ("Inputs", f"{coding.words:,} words, {coding.bits:,} bits, {coding.coding} coding"),
         ("Verified", result.verification.message.replace("\n", "; ")),
@@ -46,8 +47,13 @@ def report(result: Report, folder: Path) -> str:
 def _build(result: Build, folder: Path) -> list[tuple[str, str]]:
     board = result.board
     routed = f", routed Fmax {result.fmax_mhz:.1f} MHz" if result.fmax_mhz else ""
+    line = (
+        f"UART at {result.baud:,} baud"
+        if result.baud
+        else f"microphone at {result.sample_rate:,g} Hz"
+    )
     rows = [
-        ("Board", f"{board.name} ({board.device}), UART at {result.baud:,} baud"),
+        ("Board", f"{board.name} ({board.device}), {line}"),
         ("Clock", f"{result.clock_mhz:g} MHz{routed}; latency {result.latency_ns:,.1f} ns"),
     ]
     if use := result.logic:
@@ -92,6 +98,7 @@ def predictions(values: Any, _: None) -> str:
 def ports(result: PortMap, folder: Path) -> str:
     return columns(
         ("Module", f"{result.module}, {_latency(result.latency, result.stream)}"),
+        *_framing(result.framing),
         *_stages(result.stream),
         ("Ports", ", ".join(map(_port, result.ports))),
         *_wrapper(result.wrapper),
@@ -195,6 +202,14 @@ def _stages(stream: Any) -> list[tuple[str, str]]:
             ),
         )
         for stage in (stream.stages if stream else ())
+    ]
+
+
+def _framing(framing: Any) -> list[tuple[str, str]]:
+    if not framing:
+        return []
+    return [
+        ("Results", f"one every {counted(framing.hop, 'sample')}, of the last {framing.window:,}")
     ]
 
 

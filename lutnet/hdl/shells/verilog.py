@@ -3,9 +3,10 @@
 
 from collections.abc import Callable, Iterable
 
-from amaranth.hdl import ClockDomain, Module, Signal
+from amaranth.hdl import ClockDomain, EnableInserter, Module, Signal
 
 from lutnet.hdl.shells.axis import AxiStream
+from lutnet.hdl.shells.listener import Listener
 from lutnet.hdl.shells.uart import Uart
 from lutnet.hdl.verilog import convert
 
@@ -31,24 +32,30 @@ def uart_module(shell: Uart, name: str) -> str:
 
 
 def board_module(
-    shell: Uart,
+    shell: Uart | Listener,
     name: str,
     clock: Callable[[Module, Signal], tuple[list[Signal], Signal]],
     high: Iterable[str],
 ) -> str:
-    """The whole chip: pins `rx`, `tx` and `high`, and those that `clock` gives with the clock.
+    """The whole chip: the shell's pins, `high`, and those that `clock` gives with the clock.
 
     It has no reset, whose net would limit the clock. The line is held idle until the PLL locks,
-    and an idle shell keeps the state that the bitstream gave it, whatever the clock does.
+    and an idle shell keeps the state that the bitstream gave it, whatever the clock does. A
+    microphone's shell waits for the lock too.
     """
-    m, rx, locked = Module(), Signal(name="rx"), Signal(init=1)
+    m, locked = Module(), Signal(init=1)
     m.domains.sync = domain = ClockDomain(reset_less=True)
     pins, domain.clk = clock(m, locked)
-    m.d.comb += shell.rx.eq(rx | ~locked)
+    if isinstance(shell, Uart):
+        pins += [rx := Signal(name="rx"), shell.tx]
+        m.d.comb += shell.rx.eq(rx | ~locked)
+    else:
+        pins += [getattr(shell, member) for member in shell.signature.members]
+        shell = EnableInserter(locked)(shell)
     m.submodules.shell = shell
     held = [Signal(name=port) for port in high]
     m.d.comb += [port.eq(1) for port in held]
-    return _convert(m, name, [*pins, rx, shell.tx, *held], shell.about)
+    return _convert(m, name, [*pins, *held], shell.about)
 
 
 def _convert(m: Module, name: str, ports: Iterable[Signal], about: str) -> str:

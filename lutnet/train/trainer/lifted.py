@@ -1,0 +1,124 @@
+"""A stored Network, taken apart into what the trainer holds: encoder bits, tables and votes."""
+
+from collections import Counter
+from dataclasses import replace
+from math import gcd
+
+import numpy as np
+
+from lutnet.netlist.network import Network
+from lutnet.netlist.nodes import BIT, Bit, BitSlice, Lut, Node, Sum, Threshold, WordTable
+from lutnet.train.containers import Concat
+from lutnet.train.encoders import CategorySets, RawBits, Thermometer
+from lutnet.train.trainer.coding import InputCoding
+
+_PROBES = 256
+
+
+class NotLiftableError(Exception):
+    """The Network has more than bits of single words, small tables and counts of votes."""
+
+
+class Lifted:
+    """Values keep the numbers that they have in `network`."""
+
+    def __init__(self, network: Network, k: int) -> None:
+        """`k` is the most inputs that a table may have."""
+        if network.has_maps:
+            raise NotLiftableError
+        self.network, self.k = network, k
+        self.nodes = {number: node for number, _, node in network.numbered()}
+        self.bits: dict[int, Node] = {}
+        """The encoder's bits. Each reads one input word."""
+        self.hidden: dict[int, int] = {}
+        """The layer of each table that another table reads."""
+        self.is_linear = True
+        """Whether the votes are counted exactly."""
+        self.votes: list[dict[int, int]] = []
+        """For each sum, the weight of each of its votes."""
+        for output in network.outputs:
+            sums = [self._votes(value) for value in output.scores or [output.value]]
+            unit = gcd(*(weight for votes in sums for weight in votes.values())) or 1
+            self.votes += [{v: w // unit for v, w in votes.items() if w} for votes in sums]
+        for vote in {vote for votes in self.votes for vote in votes}:
+            self._depth(vote)
+
+    def offered(self, coding: InputCoding) -> tuple[InputCoding, dict[int, int]]:
+        """`coding` with the Network's bits among its own, and the place of each of those."""
+        raw, thermometer, clipped, sets = coding.encoder
+        features = range(len(coding.quantisers))
+        positions, thresholds = set(raw.pairs(features)), set(thermometer.pairs(features))
+        tables = {
+            (feature, tuple(row[: 1 << width].long().tolist()))
+            for (feature, width), row in zip(sets.pairs(features), sets.members, strict=True)
+        }
+        keys: dict[int, tuple[int, object]] = {}
+        for value, node in self.bits.items():
+            if isinstance(node, Threshold):
+                keys[value] = 1, (node.sources[0], node.at_least)
+            elif isinstance(node, WordTable):
+                keys[value] = 3, (node.sources[0], node.entries)
+            else:
+                keys[value] = 0, (node.sources[0], getattr(node, "position", 0))
+        offers: list[list] = [
+            sorted(own | {key for kind, key in keys.values() if kind == part})
+            for part, own in enumerate([positions, thresholds, set(clipped.pairs(features)), tables])
+        ]
+
+        def by_feature(part: int) -> list[list]:
+            found: list[list] = [[] for _ in features]
+            for feature, setting in offers[part]:
+                found[feature].append(setting)
+            return found
+
+        sizes = [max(map(len, own), default=1) for own in by_feature(3)]
+        members = [
+            [np.flatnonzero(np.resize(entries, size)).tolist() for entries in own]
+            for own, size in zip(by_feature(3), sizes, strict=True)
+        ]
+        sets = CategorySets(members, [size.bit_length() - 1 for size in sizes])
+        encoder = Concat([RawBits(by_feature(0)), Thermometer(by_feature(1)), clipped, sets])
+        order = [(part, key) for part, own in enumerate(offers) for key in own]
+        places = {key: place for place, key in enumerate(order)}
+        return replace(coding, encoder=encoder), {v: places[key] for v, key in keys.items()}
+
+    def table(self, value: int) -> Lut:
+        """A table that gives `value`: its own, or a wire."""
+        node = self.nodes.get(value)
+        return node if isinstance(node, Lut) else Lut(sources=(value,), table=0b10)
+
+    def _is_input(self, node: Node) -> bool:
+        return len(node.sources) == 1 and node.sources[0] < len(self.network.inputs)
+
+    def _votes(self, value: int) -> Counter[int]:
+        node, ranges = self.nodes.get(value), self.network.ranges
+        is_count = isinstance(node, Sum | WordTable | BitSlice) and not self._is_input(node)
+        if node is None or not (is_count or isinstance(node, Sum)):
+            return Counter({value: 1})
+        weights = node.weights if isinstance(node, Sum) else None
+        if weights is None:
+            # A saturating count, or the scaling of one: only the direction of each source matters.
+            self.is_linear &= len(node.sources) == 1
+            draw = np.random.default_rng(0).integers
+            rows = np.array([draw(ranges[s].low, ranges[s].high + 1, _PROBES) for s in node.sources])
+            found = node.evaluate(rows)
+            weights = tuple(1 if each >= 0 else -1 for each in rows @ (found - found.mean()))
+        votes: Counter[int] = Counter()
+        for source, weight in zip(node.sources, weights, strict=True):
+            votes.update({vote: weight * own for vote, own in self._votes(source).items()})
+        return votes
+
+    def _depth(self, value: int) -> int:
+        """The tables on the longest way to `value`, with itself. All that it reads is noted."""
+        node = self.nodes.get(value)
+        if isinstance(node, Lut) and len(node.sources) <= self.k:
+            for source in node.sources:
+                if source not in self.hidden and (depth := self._depth(source)):
+                    self.hidden[source] = depth - 1
+            return 1 + max((self.hidden.get(each, -1) + 1 for each in node.sources), default=0)
+        node = node or Bit(sources=(value,), position=0)
+        is_known = isinstance(node, Bit | BitSlice | Threshold | WordTable) and self._is_input(node)
+        if not (is_known and BIT.holds(self.network.ranges[value])):
+            raise NotLiftableError
+        self.bits[value] = node
+        return 0

@@ -104,6 +104,8 @@ class ValueHead(Head):
     """
 
     low: Tensor
+    is_fixed = False
+    """Whether `calibrate` leaves the scale as it is."""
 
     def __init__(
         self,
@@ -126,6 +128,8 @@ class ValueHead(Head):
 
     def calibrate(self, counts: NDArray[np.integer], values: NDArray[np.float64]) -> None:
         """Fit what a count stands for by least squares. The hardware stays as it is."""
+        if self.is_fixed:
+            return
         spread = counts - counts.mean()
         if (rise := spread @ (values - values.mean())) > 0:
             self.scale.fill_(rise / (spread @ spread))

@@ -24,9 +24,11 @@ def add_value_word(
     factor = round(math.ldexp(exact, shift)) << max(0, -shift)
     shift = max(0, shift)
     # The middle count is exact, so that the factor's error is shared by both ends.
-    middle = meaning.offset / target.step + exact * votes / 2 + 0.5
+    middle = (meaning.offset - target.offset) / target.step + exact * votes / 2 + 0.5
     bias = math.floor(math.ldexp(middle, shift) - factor * votes / 2)
     words = [bias + factor * each >> shift for each in range(votes + 1)]
+    if words == list(range(votes + 1)) and votes <= word.high:
+        return count
     if not word.holds(ValueRange(words[0], words[-1])):
         width = votes.bit_length()
         entries = np.resize([min(max(each, word.low), word.high) for each in words], 1 << width)

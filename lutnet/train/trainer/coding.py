@@ -160,7 +160,7 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
         word = quantisers[feature]
         if isinstance(word, FixedWord):
             offers.append(_offer_of_whole_word(word, column, samples, raw, most))
-        elif feature in samples.words:
+        elif feature in samples.words and word.missing == len(getattr(word, "codes", ())) > 0:
             offers.append(_offer_of_listed_categories(word, column, samples, most))
         else:
             lowest = 0 if isinstance(word, Categories) else max(0, word.bits - raw)

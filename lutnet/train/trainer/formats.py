@@ -42,7 +42,8 @@ def with_formats(samples: Samples, settings: Inputs, feature_map: Shape | None) 
     if settings.range and settings.scheme != "range":
         raise LutnetError(f"`inputs.range` has no effect with `inputs.coding: {settings.scheme}`.")
     if settings.scheme != "fixed":
-        if any(isinstance(word, FixedWord) for word in samples.words.values()):
+        is_declared = any(isinstance(word, FixedWord) for word in samples.words.values())
+        if is_declared and not samples.guidance.start:
             raise LutnetError(
                 "--format gives the core whole words, but the `inputs` section asks for words that "
                 "are scaled off the chip. Leave out one of them, or set `inputs.coding` to fixed."

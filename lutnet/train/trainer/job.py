@@ -62,6 +62,8 @@ class TrainingJob:
     """The outputs after the first."""
     alarm: Callable[[Network], Network] | None = None
     """Gives a Network the decision of its working point."""
+    keeps_words: bool = False
+    """Whether the input words are those of an earlier model, and so stay as they are."""
 
     @cached_property
     def outputs(self) -> list["TrainingJob"]:
@@ -82,7 +84,7 @@ class TrainingJob:
         if network.has_maps:
             return network
         network = simplify(network)
-        return narrow(network) if self.settings.inputs.bits is None else network
+        return network if self.keeps_words or self.settings.inputs.bits else narrow(network)
 
     def design(self, model: nn.Module, strategy: Strategy | None = None) -> MappedDesign:
         """The fully parallel design. An earlier one's `strategy` saves the search for the best."""

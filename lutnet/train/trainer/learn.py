@@ -24,6 +24,7 @@ from lutnet.netlist.network import Network
 from lutnet.netlist.window import Shape
 from lutnet.train.settings import Settings
 from lutnet.train.trained import Trained
+from lutnet.train.trainer import start as starting
 from lutnet.train.trainer.checkpoint import Checkpoint
 from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding
 from lutnet.train.trainer.effort import plan_for
@@ -44,6 +45,7 @@ from lutnet.train.trainer.shapes import (
     scheduled_layers,
 )
 from lutnet.train.trainer.sizing import size_layers
+from lutnet.train.trainer.start_trial import Start
 from lutnet.train.trainer.training_set import training_set_of, validation_set_of
 from lutnet.train.trainer.wild import without_wild_targets
 from lutnet.train.trainer.working_point import Alarm
@@ -67,6 +69,28 @@ def learn(
 
     A rerun resumes from the folder `checkpoints`.
     """
+    train = partial(_learn, checkpoints=checkpoints, validation_samples=validation_samples)
+    if (model := samples.guidance.start) is None:
+        return train(samples, settings)
+    samples, settings, keeps_head = starting.prepared(samples, settings)
+    if keeps_head:
+        quick = settings.model_copy(update={"effort": starting.QUICK_EFFORT * settings.effort})
+        trained = train(samples, quick, keeps_head=True)
+        held = validation_samples or split(samples, settings.training.validation, settings.seed)[1]
+        if abs(trained.validation - _validation_score(model, held, settings)) <= starting.MUCH:
+            return trained
+        log.info("The data is new to the model, so training goes on with all the effort.")
+    return train(samples, settings, keeps_head=keeps_head)
+
+
+def _learn(
+    samples: Samples,
+    settings: Settings,
+    *,
+    checkpoints: Path | None,
+    validation_samples: Samples | None,
+    keeps_head: bool = False,
+) -> Trained:
     targets = [output.target for output in samples.outputs]
     classes = class_counts(*targets)
     if samples.targets is None:
@@ -100,6 +124,7 @@ def learn(
             coding = fit_feature_map_coding(seen, settings.inputs, shape)
         else:
             coding = fit_coding(seen, settings.inputs)
+        coding, start = starting.start_of(seen, coding, settings, keeps_head)
         plan = plan_for(limits, classes, len(seen), settings)
         rows = plan.steps * settings.training.batch * max(1, len(plan.trials)) // _VISITS_A_ROW
         if samples.image_shape is None:
@@ -109,7 +134,8 @@ def learn(
         job = TrainingJob(settings, luts, samples.target, coding, training_set, validation)
         alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None
         job = replace(job, other_targets=tuple(targets[1:]), alarm=alarm)
-        network, history = _train_within_budget(job, limits, len(seen), checkpoint_for)
+        job = replace(job, keeps_words=samples.guidance.start is not None)
+        network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
 
     network = network.replace(layout=samples.layout)
     score = _validation_score(network, held, settings)
@@ -125,9 +151,6 @@ def _check_outputs(samples: Samples, settings: Settings) -> None:
         raise LutnetError("--task anomaly and --threshold-port take no layer with a `kernel`.")
     if samples.other_targets and not settings.model.is_lut_network:
         raise LutnetError("Several outputs need a network of kind lut, with one `k`.")
-    guided = samples.guidance
-    if samples.other_targets and (samples.soft is not None or guided.loss or guided.start):
-        raise LutnetError("A teacher, a loss of your own and --start are for one output.")
 
 
 def _validation_score(network: Network, held: Samples, settings: Settings) -> float:
@@ -142,7 +165,11 @@ def _validation_score(network: Network, held: Samples, settings: Settings) -> fl
 
 
 def _train_within_budget(
-    job: TrainingJob, aim: Limits, samples: int, checkpoint_for: Callable[[int], Checkpoint]
+    job: TrainingJob,
+    aim: Limits,
+    samples: int,
+    checkpoint_for: Callable[[int], Checkpoint],
+    start: Start | None,
 ) -> tuple[Network, list[dict[str, float]]]:
     """Train, and aim lower for as long as the design turns out over the budget.
 
@@ -157,6 +184,8 @@ def _train_within_budget(
         makers: list[Callable[[], TrainingTrial]] = [
             partial(LutTrial, job, layers, plan.steps) for layers in plan.trials
         ]
+        if start and not attempt:
+            makers = starting.start_trials(job, start, plan, makers)
         if not makers:
             layers = scheduled_layers(job.luts, classes_of(job.target), job.coding.size, settings)
             sizing = size_layers(job, layers, is_retry=attempt > 0)

@@ -62,7 +62,9 @@ class Lifted:
                 keys[value] = 0, (node.sources[0], getattr(node, "position", 0))
         offers: list[list] = [
             sorted(own | {key for kind, key in keys.values() if kind == part})
-            for part, own in enumerate([positions, thresholds, set(clipped.pairs(features)), tables])
+            for part, own in enumerate(
+                [positions, thresholds, set(clipped.pairs(features)), tables]
+            )
         ]
 
         def by_feature(part: int) -> list[list]:
@@ -100,7 +102,9 @@ class Lifted:
             # A saturating count, or the scaling of one: only the direction of each source matters.
             self.is_linear &= len(node.sources) == 1
             draw = np.random.default_rng(0).integers
-            rows = np.array([draw(ranges[s].low, ranges[s].high + 1, _PROBES) for s in node.sources])
+            rows = np.array(
+                [draw(ranges[s].low, ranges[s].high + 1, _PROBES) for s in node.sources]
+            )
             found = node.evaluate(rows)
             weights = tuple(1 if each >= 0 else -1 for each in rows @ (found - found.mean()))
         votes: Counter[int] = Counter()

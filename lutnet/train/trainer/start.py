@@ -50,10 +50,16 @@ def prepared(samples: Samples, settings: Settings) -> tuple[Samples, Settings, b
     unlimited = settings.model_copy(update={"luts": None})
     footprint = MappedDesign(network, unlimited).footprint
     if settings.luts is None:
-        settings = settings.model_copy(update={"luts": max(footprint, _least_luts(samples, settings))})
+        settings = settings.model_copy(
+            update={"luts": max(footprint, _least_luts(samples, settings))}
+        )
     low, high = _SAME_BUDGET
     is_open = not (settings.model.votes or settings.model.layers)
-    return samples, settings, is_open and low * footprint <= (settings.luts or 0) <= high * footprint + 8
+    return (
+        samples,
+        settings,
+        is_open and low * footprint <= (settings.luts or 0) <= high * footprint + 8,
+    )
 
 
 def start_of(

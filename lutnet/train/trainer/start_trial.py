@@ -42,7 +42,9 @@ class Start:
 class StartTrial(LutTrial):
     """With no steps, the model is only refined, which makes no change that does not pay."""
 
-    def __init__(self, job: TrainingJob, start: Start, layers: Layers, steps: int, seen: int) -> None:
+    def __init__(
+        self, job: TrainingJob, start: Start, layers: Layers, steps: int, seen: int
+    ) -> None:
         """`layers` are those of a fresh network. `seen` samples bound the work of refining."""
         lifted, self.seen = start.lifted, seen
         self.sums = [_Sum(start, votes) for votes in lifted.votes]
@@ -62,7 +64,9 @@ class StartTrial(LutTrial):
         places, free = dict(start.places), list(self.network.firsts)
         for value, layer in sorted(lifted.hidden.items()):
             places[value], free[layer] = free[layer], free[layer] + 1
-            self._set(layer, places[value] - self.network.firsts[layer], lifted.table(value), places)
+            self._set(
+                layer, places[value] - self.network.firsts[layer], lifted.table(value), places
+            )
         size = (last.nodes or 0) // len(self.sums)
         slots = own[1] if own else [slot for each in self.sums for slot in each.best(size, lifted)]
         for node, slot in enumerate(slots):
@@ -112,7 +116,9 @@ class StartTrial(LutTrial):
         sums, ones = iter(self.sums), []
         for output in start.lifted.network.outputs:
             own = [next(sums) for _ in output.scores or [0]]
-            found = evaluate_values(start.lifted.network, start.words, [output.value, *output.scores])
+            found = evaluate_values(
+                start.lifted.network, start.words, [output.value, *output.scores]
+            )
             if len(own) > 1:
                 bases = np.median(found[:, 1:].T - [each.counts for each in own], axis=1)
                 ones += (bases - bases.min()).clip(0, top).astype(int).tolist()

@@ -1,0 +1,113 @@
+"""Going on from a model."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+import lutnet
+from lutnet import LutnetError
+from lutnet.data.quantisers import Range
+from lutnet.flow.recipe import resolve
+from lutnet.netlist import file
+from lutnet.netlist.evaluate import evaluate
+from lutnet.train import ClassHead, LutLayer, Thermometer, XnorLayer, export
+from lutnet.train.trainer import learn as trainer
+from lutnet.train.trainer.start_trial import StartTrial
+from tests.networks import random_words
+
+QUICK = {"effort": 0.01, "target": "ice40"}
+
+
+def rows(seed, turn=1):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(500, 2)) * (1 + seed), columns=["a", "b"])
+    frame = frame.assign(colour=rng.choice(["red", "green", "blue"], 500))
+    level = turn * frame.a + (frame.colour == "red")
+    return frame.assign(level=level, sign=level > 0, band=np.digitize(level, [-0.5, 0.8]) + 3)
+
+
+def trained(data, **options):
+    recipe, dataset = resolve(data, QUICK | options)
+    return trainer.learn(dataset.train, recipe.settings).network
+
+
+def by_hand(layer):
+    torch.manual_seed(0)
+    model = nn.Sequential(Thermometer([[2, 5, 9]] * 2), layer(6, 8), LutLayer(8, 9, 4), ClassHead(9, 3))
+    for each in model[1:3]:
+        if isinstance(each, LutLayer):
+            each.tables.data.uniform_()
+    return export(model, [Range(name=name, bits=4, low=-2, step=0.25) for name in "ab"])
+
+
+class Begun(Exception):
+    pass
+
+
+def as_training_begins(monkeypatch, data, start, **options):
+    """The Network of the first trial, before any step."""
+
+    def stop(trial, work, seed):
+        raise Begun(trial.job.network(trial.model))
+
+    with monkeypatch.context() as patch, pytest.raises(Begun) as begun:
+        patch.setattr(StartTrial, "finish", stop)
+        trained(data, start=start, **options)
+    return begun.value.args[0]
+
+
+def assert_same_ports(network, start):
+    assert network.inputs == start.inputs
+    assert [bus.width for bus in network.ports().values()] == [bus.width for bus in start.ports().values()]
+    for new, old in zip(network.outputs, start.outputs, strict=True):
+        assert new.target.model_dump(exclude={"word"}) == old.target.model_dump(exclude={"word"})
+
+
+@pytest.mark.parametrize("label", ["sign", "band", "level", ["level", "band"]])
+def test_training_begins_with_the_model_s_own_answers_and_can_shrink_it(monkeypatch, label):
+    columns = ["a", "b", "colour", *np.ravel(label)]
+    start = trained(rows(0)[columns], label=label, luts=90, categories={"colour": ["red", "green", "blue"]} if label == "band" else None)
+    new = rows(1)[columns[::-1]]
+    begun = as_training_begins(monkeypatch, new, start)
+    assert (lutnet.predict(begun, rows(2)) == lutnet.predict(start, rows(2))).all()
+    small = trained(new, start=start, luts=50)
+    assert_same_ports(small, start)
+    assert lutnet.netlist.design.MappedDesign(small, lutnet.Recipe(target="ice40")).footprint <= 50
+
+
+def test_a_network_that_was_built_by_hand(monkeypatch):
+    start = by_hand(lambda *size: LutLayer(*size, 4))
+    begun = as_training_begins(monkeypatch, rows(0)[["a", "b"]], start)
+    words = random_words(start, 300)
+    assert len(set(evaluate(start, words))) > 1
+    assert (evaluate(begun, words) == evaluate(start, words)).all()
+
+
+def test_binary_neurons_give_their_ports(caplog):
+    start, data = by_hand(XnorLayer), rows(0)[["a", "b"]]
+    y = np.digitize(data.a, [-0.5, 0.5])
+    network = trained((data.to_numpy(), y), start=start, luts=50)
+    assert "trained afresh" in caplog.text
+    assert_same_ports(network, start)
+    assert np.mean(lutnet.predict(network, data).astype(int) == y) > 0.9
+
+
+def test_a_run_hands_on_its_budget_and_learns_what_has_changed(tmp_path):
+    columns, out = ["a", "colour", "sign"], tmp_path / "out"
+    first = lutnet.train(rows(0)[columns], out, luts=30, name="tag", scores=True, **QUICK)
+    turned = rows(1, turn=-1)[columns]
+    second = lutnet.train(turned, out, start=first, effort=0.02)
+    assert (second.recipe.luts, second.recipe.name, second.recipe.target) == (30, "tag", "ice40")
+    assert np.mean(lutnet.predict(first, turned) == turned.sign) < 0.3 < 0.9 < second.accuracy
+    widths = [result.network.ports(scores=True)["score"].width for result in (first, second)]
+    assert widths[0] == widths[1]
+    with pytest.raises(LutnetError, match="keeps the ports"):
+        resolve(turned, {"start": out, "format": "u8"})
+    with pytest.raises(LutnetError, match="'maybe' is not among them"):
+        resolve(turned.assign(sign=np.where(turned.sign, "True", "maybe")), {"start": out})
+    with pytest.raises(LutnetError, match="no column 'a'"):
+        resolve(turned.drop(columns="a"), {"start": out})

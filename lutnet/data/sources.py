@@ -31,6 +31,8 @@ class ModelColumns:
     count: int | None = None
     categories: tuple[str, ...] = ()
     label: str | None = None
+    keeps_order: bool = False
+    """Whether the features are to have the order of `names`, and not the table's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,6 +64,8 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
         if request.label is None:
             _warn_of_a_likelier_label(header)
         names, texts = _choose_features(grid, columns, label, request)
+        if (model := request.model) and model.keeps_order and set(names) == set(model.names or ()):
+            names = list(model.names or ())
     else:
         _require(grid, header, list(request.names))
         names, texts = list(request.names), set(request.categories)
@@ -110,7 +112,14 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
         return header, replace(request, labelled=request.label in header)
     if grid.header is None and model.count == len(header):
         header = list(default_names(len(header)))
-    unused = ("", "Unnamed: 0", request.group, request.weight, *request.ignore)
+    unused = (
+        "",
+        "Unnamed: 0",
+        request.group,
+        request.weight,
+        *request.other_labels,
+        *request.ignore,
+    )
     features = [name for name in header if name not in unused and name != request.label]
     spare = []
     if model.names and not (grid.header is None or model.names == default_names(len(model.names))):

@@ -264,13 +264,13 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
                 f"{source} is not a recipe, so --data cannot follow it.{_hint(source)}"
             )
         recipe = Recipe()
+    objects = _take_objects(options)
     # A stored recipe holds every default, so only its other values were asked for.
     asked = _dotted(recipe.model_dump(exclude_defaults=True)) | _dotted(options)
     if "data" in options:
         # The recipe's test part belongs to its own data, and may lie within the new.
         options.setdefault("test", None)
 
-    objects = _take_objects(options)
     if (start := objects.get("start", options.get("start", recipe.start))) is not None:
         earlier = validate(Recipe, inherited_options(start)).model_dump(exclude_defaults=True)
         recipe = validate(Recipe, _merged(earlier, recipe.model_dump(exclude_unset=True)))

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.data.labels import identity
-from lutnet.data.quantisers import Categories, Quantiser
+from lutnet.data.quantisers import Categories
 from lutnet.data.samples import UNKNOWN_CLASS, Dataset, Samples
-from lutnet.data.sources import ModelColumns, default_names, listed, plain_text
+from lutnet.data.sources import ModelColumns, listed, plain_text
 from lutnet.data.targets import Classes, Target
 from lutnet.data.user_form import UserForm
-from lutnet.data.words import quantise
+from lutnet.data.words import features_of, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.folder import TRAINING, checksum
 from lutnet.flow.predict import Model, home_of, open_model
@@ -40,22 +40,25 @@ def inherited_options(start: Model) -> dict[str, Any]:
                 recipe = record["recipe"]
                 is_other = recipe["model"]["kind"] != "lut" or network.has_maps
                 keys = _INHERITED | ({"model"} if is_other else set())
+                keys |= {"task"} if recipe["task"] == "anomaly" else set()
                 return {key: recipe[key] for key in keys & recipe.keys()}
     return {}
 
 
 def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]:
     """What `load` takes to find the model's columns, beside the user's `options`."""
-    network.require_no_delays("--start")
+    if options["task"] == "anomaly" or network.history:
+        raise LutnetError("--start is not for models of anomalies or of signals.")
     asked = {key: options[key] or None for key in ("format", "score_format", "classes")}
     refuse(asked, asked, "sets a port, and --start keeps the ports")
-    words = _features(network)
+    words = features_of(network.inputs)
     targets = [output.target for output in network.outputs]
     model = ModelColumns(
         names=tuple(plain_text(word.name) for word in words),
         count=len(words),
         categories=tuple(plain_text(word.name) for word in words if isinstance(word, Categories)),
         label=plain_text(network.target.name),
+        keeps_order=True,
     )
     tasks = ["classification" if isinstance(each, Classes) else "regression" for each in targets]
     if len(targets) == 1:
@@ -66,7 +69,7 @@ def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]
 
 def with_ports(dataset: Dataset, network: Network) -> Dataset:
     """The samples with the words, the classes and the output words of `network`."""
-    words, ports = _features(network), network.ports()
+    words, ports = features_of(network.inputs), network.ports()
     names = tuple(word.name for word in words)
     targets: list[Target] = []
     for output in network.outputs:
@@ -84,9 +87,6 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
         )
 
     def fitted(part: Samples) -> Samples:
-        is_named = part.names != default_names(len(names)) != names
-        if is_named and part.names != tuple(map(plain_text, names)):
-            raise LutnetError(f"The data's columns must be in the model's order: {listed(names)}.")
         layout, values = network.layout or part.layout, part.values
         if layout and part.layout != layout:
             x = UserForm(part).array(values)
@@ -112,10 +112,6 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
     digest = train.guidance.digest + checksum(file.dumps(network).encode())
     train = replace(train, guidance=replace(train.guidance, start=network, digest=digest))
     return Dataset(train, fitted(dataset.test))
-
-
-def _features(network: Network) -> list[Quantiser]:
-    return [word for word in network.inputs if not getattr(word, "is_threshold", None)]
 
 
 def _class_numbers(given: Target, target: Classes) -> NDArray[np.int64]:

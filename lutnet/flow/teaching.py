@@ -23,7 +23,7 @@ from lutnet.data.split import split
 from lutnet.data.tables import exported_name
 from lutnet.data.targets import Classes, Target, Value
 from lutnet.data.user_form import UserForm
-from lutnet.data.words import quantise
+from lutnet.data.words import features_of, quantise
 from lutnet.errors import LutnetError
 from lutnet.flow.predict import open_model, predict
 from lutnet.flow.result import ModelResult, TeacherScore
@@ -61,9 +61,7 @@ def predictor_of(network: Network) -> Predictor:
     is_classifier = isinstance(network.target, Classes)
     return Predictor(
         answers=partial(predict, network),
-        names=tuple(
-            word.name for word in network.inputs if not getattr(word, "is_threshold", None)
-        ),
+        names=tuple(word.name for word in features_of(network.inputs)),
         shape=network.layout.shape if network.layout else None,
         classes=network.target.typed_labels if isinstance(network.target, Classes) else None,
         task="classification" if is_classifier else "regression",

@@ -37,7 +37,9 @@ def trained(data, **options):
 
 def by_hand(layer):
     torch.manual_seed(0)
-    model = nn.Sequential(Thermometer([[2, 5, 9]] * 2), layer(6, 8), LutLayer(8, 9, 4), ClassHead(9, 3))
+    model = nn.Sequential(
+        Thermometer([[2, 5, 9]] * 2), layer(6, 8), LutLayer(8, 9, 4), ClassHead(9, 3)
+    )
     for each in model[1:3]:
         if isinstance(each, LutLayer):
             each.tables.data.uniform_()
@@ -62,7 +64,9 @@ def as_training_begins(monkeypatch, data, start, **options):
 
 def assert_same_ports(network, start):
     assert network.inputs == start.inputs
-    assert [bus.width for bus in network.ports().values()] == [bus.width for bus in start.ports().values()]
+    assert [bus.width for bus in network.ports().values()] == [
+        bus.width for bus in start.ports().values()
+    ]
     for new, old in zip(network.outputs, start.outputs, strict=True):
         assert new.target.model_dump(exclude={"word"}) == old.target.model_dump(exclude={"word"})
 
@@ -70,7 +74,12 @@ def assert_same_ports(network, start):
 @pytest.mark.parametrize("label", ["sign", "band", "level", ["level", "band"]])
 def test_training_begins_with_the_model_s_own_answers_and_can_shrink_it(monkeypatch, label):
     columns = ["a", "b", "colour", *np.ravel(label)]
-    start = trained(rows(0)[columns], label=label, luts=90, categories={"colour": ["red", "green", "blue"]} if label == "band" else None)
+    start = trained(
+        rows(0)[columns],
+        label=label,
+        luts=90,
+        categories={"colour": ["red", "green", "blue"]} if label == "band" else None,
+    )
     new = rows(1)[columns[::-1]]
     begun = as_training_begins(monkeypatch, new, start)
     assert (lutnet.predict(begun, rows(2)) == lutnet.predict(start, rows(2))).all()
@@ -111,3 +120,27 @@ def test_a_run_hands_on_its_budget_and_learns_what_has_changed(tmp_path):
         resolve(turned.assign(sign=np.where(turned.sign, "True", "maybe")), {"start": out})
     with pytest.raises(LutnetError, match="no column 'a'"):
         resolve(turned.drop(columns="a"), {"start": out})
+
+
+def test_a_model_of_format_1_with_a_score_for_each_of_two_classes(monkeypatch):
+    start, rng = (
+        file.load(Path(__file__).parents[1] / "netlist/version1.json"),
+        np.random.default_rng(0),
+    )
+    data = pd.DataFrame({"size": rng.uniform(0, 4, 200), "weight": rng.uniform(0, 200, 200)})
+    data = data.assign(colour=rng.choice(["red", "green"], 200))
+    begun = as_training_begins(monkeypatch, data, start)
+    assert_same_ports(begun, start)
+    assert (lutnet.predict(begun, data) == lutnet.predict(start, data)).all()
+
+
+def test_the_port_of_the_threshold_keeps_its_width():
+    data, options = (
+        rows(0)[["a", "colour", "sign"]],
+        {"threshold_port": True, "false_positive_rate": 0.2},
+    )
+    start = trained(data, luts=90, **options)
+    small = trained(data, start=start, luts=25, **options)
+    assert [word.value_range for word in small.inputs] == [
+        word.value_range for word in start.inputs
+    ]

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Target
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.cells import Strategy
@@ -62,8 +63,8 @@ class TrainingJob:
     """The outputs after the first."""
     alarm: Callable[[Network], Network] | None = None
     """Gives a Network the decision of its working point."""
-    keeps_words: bool = False
-    """Whether the input words are those of an earlier model, and so stay as they are."""
+    kept_words: tuple[Quantiser, ...] = ()
+    """The input words of an earlier model, which stay as they are."""
 
     @cached_property
     def outputs(self) -> list["TrainingJob"]:
@@ -81,10 +82,15 @@ class TrainingJob:
         whole = nn.Sequential(self.coding.encoder, model)
         network = export(whole, self.coding.quantisers, self.target)
         network = self.alarm(network) if self.alarm else network
+        if self.alarm and len(self.kept_words) == len(network.inputs) > len(self.coding.quantisers):
+            threshold = self.kept_words[-1].model_copy(
+                update={"missing": network.inputs[-1].missing}
+            )
+            network = network.replace(inputs=(*network.inputs[:-1], threshold))
         if network.has_maps:
             return network
         network = simplify(network)
-        return network if self.keeps_words or self.settings.inputs.bits else narrow(network)
+        return network if self.kept_words or self.settings.inputs.bits else narrow(network)
 
     def design(self, model: nn.Module, strategy: Strategy | None = None) -> MappedDesign:
         """The fully parallel design. An earlier one's `strategy` saves the search for the best."""

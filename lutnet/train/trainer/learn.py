@@ -134,7 +134,7 @@ def _learn(
         job = TrainingJob(settings, luts, samples.target, coding, training_set, validation)
         alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None
         job = replace(job, other_targets=tuple(targets[1:]), alarm=alarm)
-        job = replace(job, keeps_words=samples.guidance.start is not None)
+        job = replace(job, kept_words=getattr(samples.guidance.start, "inputs", ()))
         network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
 
     network = network.replace(layout=samples.layout)

@@ -38,6 +38,11 @@ class Lifted:
         """For each sum, the weight of each of its votes."""
         for output in network.outputs:
             sums = [self._votes(value) for value in output.scores or [output.value]]
+            classes = len(getattr(output.target, "labels", ()))
+            if len(sums) == 2:
+                sums[1].subtract(sums.pop(0))
+            if len(sums) != (classes if classes > 2 else 1):
+                raise NotLiftableError
             unit = gcd(*(weight for votes in sums for weight in votes.values())) or 1
             self.votes += [{v: w // unit for v, w in votes.items() if w} for votes in sums]
         for vote in {vote for votes in self.votes for vote in votes}:

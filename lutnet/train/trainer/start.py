@@ -36,11 +36,11 @@ def prepared(samples: Samples, settings: Settings) -> tuple[Samples, Settings, b
     network = samples.guidance.start
     assert network is not None
     target = samples.target
-    if isinstance(target, Classes) and network.scores and not target.score_word:
-        if settings.score_ports or settings.threshold_port:
-            coding = ValueRange.union(network.ranges[score] for score in network.scores)
-            word = tuple(ValueRange.of_word(coding.width, signed=coding.signed))
-            samples = replace(samples, target=target.model_copy(update={"score_word": word}))
+    shows_scores = network.scores and (settings.score_ports or settings.threshold_port)
+    if shows_scores and isinstance(target, Classes) and not target.score_word:
+        coding = ValueRange.union(network.ranges[score] for score in network.scores)
+        word = tuple(ValueRange.of_word(coding.width, signed=coding.signed))
+        samples = replace(samples, target=target.model_copy(update={"score_word": word}))
     if not settings.model.is_lut_network or not _lift(samples, settings):
         log.warning(
             "Only a dense network of tables, of at most the family's inputs, can be trained on. "

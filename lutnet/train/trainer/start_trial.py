@@ -115,7 +115,7 @@ class StartTrial(LutTrial):
         """What must be added to each count, so that the plain head decides as the model does."""
         sums, ones = iter(self.sums), []
         for output in start.lifted.network.outputs:
-            own = [next(sums) for _ in output.scores or [0]]
+            own = [next(sums) for _ in (output.scores if len(output.scores) > 2 else [0])]
             found = evaluate_values(
                 start.lifted.network, start.words, [output.value, *output.scores]
             )

@@ -138,7 +138,7 @@ class Recipe(ColumnOptions, Settings):
     def settings(self) -> Settings:
         """What training takes. On a board, a latency leaves it so many stages at that clock."""
         fields = {key: getattr(self, key) for key in Settings.model_fields}
-        if self.board and (self.latency or self.pipeline):
+        if self.board and (self.latency or self.pipeline or self.family.has_logic_cells):
             mhz = clocking(board_files.open_board(self.board), self.clock).mhz
             stages = self.pipeline or min(MAX_PIPELINE, int((self.latency or 0) * mhz / 1000))
             fields |= {"clock": mhz, "pipeline": stages}

@@ -18,6 +18,13 @@ config: Any = numba.config
 if sys.platform == "darwin" and "NUMBA_THREADING_LAYER" not in os.environ:
     config.THREADING_LAYER = "workqueue"
 
+INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+"""An entry from Python can take longer to compile than the function itself."""
+inner: Any = numba.njit(_nrt=False, **INNER)
+"""For a function that makes no array. Only compiled code may call it: Python would crash."""
+inlined: Any = numba.njit(forceinline=True, **INNER)
+"""The same for one that is copied into each caller."""
+
 
 def cached_jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit`, cached in `$NUMBA_CACHE_DIR` or else in the user's cache folder."""
@@ -27,7 +34,7 @@ def cached_jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         chosen = config.CACHE_DIR
         config.CACHE_DIR = chosen or str(user_cache_path("lutnet") / "numba")
         try:
-            return numba.njit(cache=True, **options)(function)
+            return numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function)
         finally:
             config.CACHE_DIR = chosen
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lutnet.boolean.circuit import Memory
 from lutnet.boolean.vectors import WORDS, aligned_rows, choose, load, repeat, store
-from lutnet.jit import cached_jit
+from lutnet.jit import inlined, inner
 
 _NONE, _ALL = np.uint64(0), ~np.uint64(0)
 _WAITING, _SERVED = 0, 1
@@ -44,7 +44,7 @@ def pack_memories(memories: Sequence[Memory]) -> Memories:
     return Memories(table, np.array(pins, np.intp), cells, constants, aligned_rows(2))
 
 
-@cached_jit(nogil=True)
+@inner
 def read_memory(memories: Memories, index: int, values: NDArray) -> None:
     _, bits, width, written, pin, first = memories.shapes[index]
     _, pins, cells, constants, masks = memories
@@ -58,7 +58,7 @@ def read_memory(memories: Memories, index: int, values: NDArray) -> None:
             store(values, net, choose(served, load(values, net), word))
 
 
-@cached_jit(nogil=True)
+@inner
 def write_memory(memories: Memories, index: int, values: NDArray) -> None:
     _, bits, width, written, pin, first = memories.shapes[index]
     if not written:
@@ -78,7 +78,7 @@ def write_memory(memories: Memories, index: int, values: NDArray) -> None:
             store(cells, cell + bit, new)
 
 
-@cached_jit(forceinline=True)
+@inlined
 def _any_waiting(masks: NDArray) -> bool:
     waiting = _NONE
     for word in range(WORDS):
@@ -86,7 +86,7 @@ def _any_waiting(masks: NDArray) -> bool:
     return bool(waiting)
 
 
-@cached_jit(forceinline=True)
+@inlined
 def _next_address(pins: NDArray, first: int, bits: int, values: NDArray, masks: NDArray) -> int:
     """That of the first waiting lane. All the lanes that have it stop waiting."""
     word = 0

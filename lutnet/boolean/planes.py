@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.boolean.vectors import LANES, WORDS
-from lutnet.jit import cached_jit
+from lutnet.jit import cached_jit, inner
 
 Planes = NDArray[np.uint64]
 
@@ -79,7 +79,7 @@ def _pack(
                         planes[block, plane, position] = words[source]
 
 
-@cached_jit(nogil=True)
+@inner
 def _gather_bits(chunks: NDArray, shift: int, octets: NDArray, seen: NDArray) -> None:
     """Bit `k` of `octets[i]` becomes bit `shift` of `chunks[k, i]`; eight bytes move at a time."""
     rows, result, union = chunks.view(np.uint64), octets.view(np.uint64), seen.view(np.uint64)

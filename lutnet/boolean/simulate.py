@@ -6,13 +6,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.boolean.arithmetic import CHOOSE
 from lutnet.boolean.check import check
 from lutnet.boolean.circuit import MAX_GATE_INPUTS, ONE, ZERO, Circuit
 from lutnet.boolean.memories import Memories, pack_memories, read_memory, write_memory
 from lutnet.boolean.planes import Packer, Planes, unpack
-from lutnet.boolean.vectors import LANES, WORDS, Vector, aligned_rows, choose, load, repeat, store
-from lutnet.jit import cached_jit
+from lutnet.boolean.vectors import (
+    LANES,
+    WORDS,
+    Vector,
+    aligned_rows,
+    choose,
+    load,
+    look_up_words,
+    parity,
+    repeat,
+    store,
+)
+from lutnet.jit import cached_jit, inlined, inner
 
+PARITY, BY_WORD = 7, 8
+"""Quicker kinds of gate: an XOR or XNOR, and one whose sources are all 0 or all 1 in each word."""
 _ONES = ~np.uint64(0)
 # Each entry of each three-input table as a whole word, for the kernel to broadcast.
 _ENTRIES = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.uint64) * _ONES
@@ -26,10 +40,33 @@ class Machine(NamedTuple):
     inputs: NDArray
     outputs: NDArray
     gates: NDArray
+    """For each: its net, its kind and six sources. A plain gate's kind is its number of sources."""
     tables: NDArray
     registers: NDArray
     latched: Planes
     memories: Memories
+
+
+def machine_of(circuit: Circuit) -> Machine:
+    """The circuit at its start. It is not checked."""
+    gates = [
+        (net, len(sources), *sources, *[ZERO] * (MAX_GATE_INPUTS - len(sources)))
+        for net, sources, _ in circuit.gates
+    ]
+    tables = np.array([gate.table for gate in circuit.gates], "<u8")
+    changing = [register for register in circuit.registers if register.source != register.net]
+    machine = Machine(
+        values=aligned_rows(circuit.size),
+        inputs=np.array([net for nets in circuit.inputs.values() for net in nets], np.intp),
+        outputs=np.array([net for nets in circuit.outputs.values() for net in nets], np.intp),
+        gates=np.array(gates, np.int32).reshape(-1, 2 + MAX_GATE_INPUTS),
+        tables=tables.view(np.uint8).reshape(-1, 8),
+        registers=np.array(changing, np.intp).reshape(-1, 3),
+        latched=aligned_rows(len(changing)),
+        memories=pack_memories(circuit.memories),
+    )
+    machine.values[[ONE, *(net for net, _, high in circuit.registers if high)]] = _ONES
+    return machine
 
 
 class Simulator:
@@ -37,22 +74,7 @@ class Simulator:
 
     def __init__(self, circuit: Circuit) -> None:
         check(circuit)
-        gates = [
-            (net, len(sources), *sources, *[ZERO] * (MAX_GATE_INPUTS - len(sources)))
-            for net, sources, _ in circuit.gates
-        ]
-        tables = np.array([gate.table for gate in circuit.gates], "<u8")
-        self.machine = Machine(
-            values=aligned_rows(circuit.size),
-            inputs=np.array([net for nets in circuit.inputs.values() for net in nets], np.intp),
-            outputs=np.array([net for nets in circuit.outputs.values() for net in nets], np.intp),
-            gates=np.array(gates, np.int32).reshape(-1, 2 + MAX_GATE_INPUTS),
-            tables=tables.view(np.uint8).reshape(-1, 8),
-            registers=np.array(circuit.registers, np.intp).reshape(-1, 3),
-            latched=aligned_rows(len(circuit.registers)),
-            memories=pack_memories(circuit.memories),
-        )
-        self.machine.values[[ONE, *(net for net, _, high in circuit.registers if high)]] = _ONES
+        self.machine = machine_of(circuit)
 
     def run(self, inputs: Planes) -> Planes:
         """Take one block a clock, and give the outputs as they stand just before each clock edge.
@@ -88,19 +110,19 @@ def simulate(circuit: Circuit, inputs: Mapping[str, NDArray]) -> dict[str, NDArr
     return dict(zip(circuit.outputs, np.hsplit(result[: len(bits)], ends), strict=False))
 
 
-@cached_jit(forceinline=True)
+@inlined
 def _of_two(table: int, first: int, a: Vector, b: Vector) -> Vector:
     low = choose(a, repeat(_ENTRIES[table, first]), repeat(_ENTRIES[table, first + 1]))
     high = choose(a, repeat(_ENTRIES[table, first + 2]), repeat(_ENTRIES[table, first + 3]))
     return choose(b, low, high)
 
 
-@cached_jit(forceinline=True)
+@inlined
 def _of_three(table: int, a: Vector, b: Vector, c: Vector) -> Vector:
     return choose(c, _of_two(table, 0, a, b), _of_two(table, 4, a, b))
 
 
-@cached_jit(forceinline=True)
+@inlined
 def _of_four(low: int, high: int, a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
     return choose(d, _of_three(low, a, b, c), _of_three(high, a, b, c))
 
@@ -117,7 +139,7 @@ def _run(machine: Machine, inputs: Planes, outputs: Planes) -> None:
         tick(machine)
 
 
-@cached_jit(nogil=True)
+@inner
 def settle(machine: Machine) -> None:
     """Bring every net in `machine.values` into line with the inputs, registers and memories."""
     done = 0
@@ -129,7 +151,7 @@ def settle(machine: Machine) -> None:
     evaluate_gates(machine.gates[done:], machine.tables[done:], machine.values)
 
 
-@cached_jit(nogil=True)
+@inner
 def tick(machine: Machine) -> None:
     """A clock edge, after `settle`."""
     values, registers, latched = machine.values, machine.registers, machine.latched
@@ -145,18 +167,29 @@ def tick(machine: Machine) -> None:
 def evaluate_gates(gates: NDArray, tables: NDArray, values: NDArray) -> None:
     """Update `values` through some rows of a Machine's `gates` and `tables`."""
     for g in range(len(gates)):
-        count = gates[g, 1]
+        kind = gates[g, 1]
         a, b = load(values, gates[g, 2]), load(values, gates[g, 3])
-        c = load(values, gates[g, 4])
-        if count <= 3:
-            store(values, gates[g, 0], _of_three(tables[g, 0], a, b, c))
+        if kind <= 2:
+            store(values, gates[g, 0], _of_two(tables[g, 0], 0, a, b))
             continue
-        d = load(values, gates[g, 5])
-        result = _of_four(tables[g, 0], tables[g, 1], a, b, c, d)
-        if count > 4:
-            e = load(values, gates[g, 6])
-            result = choose(e, result, _of_four(tables[g, 2], tables[g, 3], a, b, c, d))
-            if count > 5:
+        c = load(values, gates[g, 4])
+        if kind == 3:
+            is_choice = tables[g, 0] == CHOOSE
+            result = choose(c, a, b) if is_choice else _of_three(tables[g, 0], a, b, c)
+            store(values, gates[g, 0], result)
+            continue
+        d, e = load(values, gates[g, 5]), load(values, gates[g, 6])
+        if kind == PARITY:
+            result = parity(
+                (a, b, c, d, e, load(values, gates[g, 7]), repeat(_ENTRIES[tables[g, 0], 0]))
+            )
+        elif kind == BY_WORD:
+            result = look_up_words(tables, g, (a, b, c, d, e, load(values, gates[g, 7])))
+        else:
+            result = _of_four(tables[g, 0], tables[g, 1], a, b, c, d)
+            if kind > 4:
+                result = choose(e, result, _of_four(tables[g, 2], tables[g, 3], a, b, c, d))
+            if kind > 5:
                 low = _of_four(tables[g, 4], tables[g, 5], a, b, c, d)
                 high = _of_four(tables[g, 6], tables[g, 7], a, b, c, d)
                 result = choose(load(values, gates[g, 7]), result, choose(e, low, high))

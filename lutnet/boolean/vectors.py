@@ -4,11 +4,13 @@ Numba's own loop vectoriser gives up on gates, whose sources might overlap their
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
@@ -46,6 +48,11 @@ def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(rows, [arguments[1]])
 
 
+def _repeated(builder: Any, word: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), word, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORDS)(None))
+
+
 @_operation
 def load(_: Any, array: Any, row: Any) -> Any:
     """Row `row` of a contiguous uint64 array whose last axis has `WORDS` entries."""
@@ -70,8 +77,7 @@ def repeat(_: Any, word: Any) -> Any:
     """The vector with `word` in every position."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WORDS)(None))
+        return _repeated(builder, arguments[0])
 
     return _Vector()(types.uint64), generate
 
@@ -85,3 +91,30 @@ def choose(_: Any, select: Any, low: Any, high: Any) -> Any:
         return builder.xor(low, builder.and_(select, builder.xor(low, high)))
 
     return _Vector()(select, low, high), generate
+
+
+@_operation
+def parity(_: Any, vectors: Any) -> Any:
+    """The XOR of a tuple of vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return reduce(builder.xor, cgutils.unpack_tuple(builder, arguments[0]))
+
+    return _Vector()(vectors), generate
+
+
+@_operation
+def look_up_words(_: Any, tables: Any, row: Any, pins: Any) -> Any:
+    """A table, which is a row of eight bytes, at `pins` of which each word is all 0 or all 1."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(tables)(context, builder, arguments[0]).data
+        words = builder.bitcast(data, ir.IntType(64).as_pointer())
+        table = _repeated(builder, builder.load(builder.gep(words, [arguments[1]])))
+        address = _VECTOR(None)
+        for position, pin in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            address = builder.or_(address, builder.and_(pin, _VECTOR([1 << position] * WORDS)))
+        entries = builder.and_(builder.lshr(table, address), _VECTOR([1] * WORDS))
+        return builder.sub(_VECTOR(None), entries)
+
+    return _Vector()(tables, types.intp, pins), generate

@@ -1,5 +1,7 @@
 """The two things asked of Yosys: to synthesise Verilog, and to lower a design to plain gates."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from lutnet.synthesis.tools import Job, job
@@ -20,6 +22,7 @@ STRICT = [
 """Commands that make Yosys fail where it would otherwise guess, as at a pin that is left open."""
 CHECK_DRIVERS = ["insbuf", "check"]
 """Without buffers, two assignments to one wire would just be joined."""
+_CONTENTS = re.compile(rb"(?m)^ *initial begin\n( *\w+\[\d+\] = \d+'h\w+;\n)+ *end$")
 
 
 def synthesised(sources: Sources, top: str, family: FamilyName, *, ram: bool = False) -> bytes:
@@ -41,17 +44,26 @@ def synthesised(sources: Sources, top: str, family: FamilyName, *, ram: bool = F
 
 def lower_verilog(sources: Sources, top: str, family: FamilyName, *, ram: bool = False) -> bytes:
     """As JSON, the modules of the Verilog as it is written, with only constants folded."""
+    with job() as scratch, ThreadPoolExecutor(1) as background:
+        read = [*STRICT, _read(scratch, sources)]
+        if not ram:
+            read += ["design -push-copy", *CHECK_DRIVERS, "design -pop"]
+            return _lower(scratch, "; ".join(read), top, family, ram)
+        checked = background.submit(_check_drivers, sources)
+        lowered = _lower(scratch, "; ".join(read), top, family, ram)
+        checked.result()
+        return lowered
+
+
+def _check_drivers(sources: Sources) -> None:
+    """Leave out the first contents of memories, which drive nothing and are very slow to check."""
+    emptied = tuple(
+        (name, _CONTENTS.sub(lambda match: b"\n" * match[0].count(b"\n"), text))
+        for name, text in sources
+    )
     with job() as scratch:
-        read = [
-            *STRICT,
-            _read(scratch, sources),
-            "design -push-copy",
-            # Describing the processes that fill a wide memory would take the check very long.
-            "proc -norom -noopt",
-            *CHECK_DRIVERS,
-            "design -pop",
-        ]
-        return _lower(scratch, "; ".join(read), top, family, ram)
+        script = [*STRICT, _read(scratch, emptied), *CHECK_DRIVERS, "design -reset"]
+        scratch.yosys([*script, "write_json nothing.json"], result="nothing.json")
 
 
 def lower_netlist(

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.boolean.long_runs import long_run_machine
 from lutnet.boolean.planes import Planes
-from lutnet.boolean.simulate import Machine, Simulator, settle, tick
+from lutnet.boolean.simulate import Machine, settle, tick
 from lutnet.boolean.vectors import WORDS
 from lutnet.hdl.ports import RESET
-from lutnet.jit import cached_jit
+from lutnet.jit import cached_jit, inner
 from lutnet.synthesis.load import Loader
 
 _NONE, _ALL = np.uint64(0), ~np.uint64(0)
@@ -80,8 +82,10 @@ def run_stream(
     circuit, wires = loaded.circuit(seen)
     # An input that nothing reads goes to a spare net.
     nets = dict(zip(wires, circuit.inputs["inputs"], strict=True))
-    inputs = np.array([nets.get(wire, circuit.size) for wire in driven], np.intp)
-    machine = Simulator(replace(circuit, size=circuit.size + 1)).machine._replace(inputs=inputs)
+    spares = count(circuit.size)
+    inputs = tuple(nets.get(wire) or next(spares) for wire in driven)
+    circuit = replace(circuit, size=next(spares), inputs={"inputs": inputs})
+    machine = long_run_machine(circuit, data=inputs[3:])
     kept, cycles = np.zeros((size, WORDS), np.uint64), np.zeros(watches[0].beats, np.int64)
     table = np.array(patterns, np.float64)
     fault = _drive(machine, beats, table, np.array(streams), kept, cycles, patience, seed)
@@ -89,7 +93,7 @@ def run_stream(
     return Run(planes, cycles, FAULTS[fault])
 
 
-@cached_jit()
+@cached_jit(nogil=True)
 def _drive(
     machine: Machine,
     beats: Planes,
@@ -170,7 +174,7 @@ def _drive(
     return 0
 
 
-@cached_jit()
+@inner
 def _goes_on(running: bool, run: float, pause: float) -> bool:
     if not pause:
         return True

@@ -5,6 +5,8 @@ waiting, is ready or valid during reset, or has a handshake that depends on the 
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -78,9 +80,10 @@ class StreamedChecks:
         self._expected = evaluate_values(design.network, words, [tap.value for tap in self._taps])
         planes, _ = Packer(frame_bits(design.ports)).pack(words[self._order])
         self._beats = planes.reshape(len(planes) * self._stream.beats, -1, WORDS)
+        self._maps = self._feature_maps()
 
     def as_written(self, subject: str, loaded: Loader) -> Iterator[Check]:
-        maps = self._feature_maps()
+        maps = self._maps
         seen = [each for each in maps if _stage_watch(loaded, each, 0)]
         self.unseen_layers = {each.layer for each in maps} - {each.layer for each in seen}
         return self.at_ports(subject, loaded, seen)
@@ -108,10 +111,17 @@ class StreamedChecks:
         self, subject: str, loaded: Loader, maps: Sequence[_FeatureMap] = ()
     ) -> Iterator[Check]:
         frames = len(self._order) // LANES
-        yield self._check(f"{subject}, frames back to back", loaded, maps, [Pattern()], frames)
-        stalled = f"{subject}, with stalls and a reset"
-        frames = min(frames, 6 if self._quick else _DEEP // LANES)
-        yield self._check(stalled, loaded, maps, self._patterns(), frames)
+        few = min(frames, 6 if self._quick else _DEEP // LANES)
+        first_seed, patterns, seed = self._seed(), self._patterns(), self._seed()
+        check = partial(self._check, loaded, maps)
+        with ThreadPoolExecutor(1) as background:
+            title = f"{subject}, with stalls and a reset"
+            stalled = background.submit(check, title, patterns, few, seed)
+            steady = check(f"{subject}, frames back to back", [Pattern()], frames, first_seed)
+        yield from (steady, stalled.result())
+
+    def _seed(self) -> int:
+        return int(self._rng.integers(1 << 31))
 
     def samples_for(self, simulator: SimulatorName) -> NDArray[np.intp]:
         count = int(np.clip(_OTHER_CYCLES[simulator] // self._stream.interval, 4, 1024))
@@ -135,18 +145,19 @@ class StreamedChecks:
 
     def _check(
         self,
-        subject: str,
         loaded: Loader,
         maps: Sequence[_FeatureMap],
+        subject: str,
         patterns: Sequence[Pattern],
         frames: int,
+        seed: int,
     ) -> Check:
         ports, stream = self._design.ports, self._stream
         (valid,), (ready,) = (loaded.find(name) or () for name in ("y_valid", "y_ready"))
         wires = [(loaded.find(t.net) or ())[t.first : t.first + t.width] for t in self._taps]
         stages = (_stage_watch(loaded, each, _DEEP // LANES) for each in maps)
         watches = [Watch(valid, ready, sum(wires, ()), frames), *filter(None, stages)]
-        patience, seed = 4 * (ports.latency + stream.interval), int(self._rng.integers(1 << 31))
+        patience = 4 * (ports.latency + stream.interval)
         run = run_stream(
             loaded, watches, self._beats[: frames * stream.beats], patterns, patience, seed
         )

@@ -60,14 +60,17 @@ def verify_design(
         if simulator not in ("icarus", "verilator"):
             raise
         core = CoreSources(sources, ())  # That simulator's own reading is checked beside Yosys's.
-    with ThreadPoolExecutor(1) as background:
+    wrapper = WrapperChecks(design, sources, core)
+    # Yosys reads the Verilog while the Network's answers are worked out.
+    with ThreadPoolExecutor(2) as background:
+        written = background.submit(
+            lower_verilog, *wrapper.with_core, family, ram=design.is_streamed
+        )
         netlist = background.submit(_lowered_netlist, design) if simulator == "yosys" else None
         whole = SignalChecks if design.network.framing else ParallelChecks
         kind = StreamedChecks if design.is_streamed else whole
         checker = kind(design, test, simulator, rng)
-        stimulus, wrapper = checker.stimulus, WrapperChecks(design, sources, core)
-        written = lower_verilog(*wrapper.with_core, family, ram=design.is_streamed)
-        loaded = load(written, checker.watched)
+        stimulus, loaded = checker.stimulus, load(written.result(), checker.watched)
         checks = list(checker.as_written("the Verilog", loaded))
         # A fault in the core would only show again in its wrapper.
         is_right = not any(check.mismatches for check in checks)

@@ -10,7 +10,7 @@ import pytest
 import lutnet
 from lutnet.boolean.simulate import Simulator
 from lutnet.boolean.vectors import WORDS
-from lutnet.errors import CheckError
+from lutnet.errors import CheckError, LutnetError
 from lutnet.hdl.verilog import emit
 from lutnet.netlist import file
 from lutnet.netlist.evaluate import evaluate
@@ -172,6 +172,13 @@ def test_verify_finds_a_fault(folded, tmp_path, old, new, message):
     result = verify(tmp_path, simulator="amaranth")
     assert result.mismatches
     assert re.search(message, result.message), result.message
+
+
+def test_verify_refuses_a_second_driver_beside_a_memory(folded, tmp_path, edit):
+    shutil.copytree(folded, tmp_path, dirs_exist_ok=True)
+    edit(tmp_path, r"(?s)initial begin\n.*?(assign \w+ = )", r"\g<0>1'h0; \1")
+    with pytest.raises(LutnetError, match="conflicting drivers"):
+        verify(tmp_path)
 
 
 def test_verify_holds_the_core_to_its_latency(folded, tmp_path):

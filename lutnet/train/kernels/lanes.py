@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numba.extending import models, overload, register_model
 
-from lutnet.jit import cached_jit
+from lutnet.jit import INNER, cached_jit, inlined
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 
@@ -31,7 +31,6 @@ intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
 kernel: Any = cached_jit(error_model="numpy", nogil=True)
 parallel_kernel: Any = cached_jit(error_model="numpy", nogil=True, parallel=True)
-inlined: Any = njit(forceinline=True, error_model="numpy")
 
 
 class _LanesType(types.Type):
@@ -164,7 +163,7 @@ def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
 def _define(symbol: Any, instruction: str) -> None:
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
 
-    @overload(symbol, jit_options={"forceinline": True})
+    @overload(symbol, jit_options={"forceinline": True, **INNER})
     def _(left, right):  # type: ignore[no-untyped-def]  # Numba matches the two signatures.
         return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
 

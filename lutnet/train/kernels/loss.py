@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lutnet.train.kernels.lanes import inlined, kernel
+from lutnet.jit import inlined
+from lutnet.train.kernels.lanes import kernel
 from lutnet.train.kernels.lut import Floats
 
 _LEAST_EXPONENT = np.float32(-25)

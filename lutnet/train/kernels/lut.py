@@ -16,11 +16,10 @@ import numpy as np
 from numba import prange
 from numpy.typing import NDArray
 
+from lutnet.jit import inlined, inner
 from lutnet.train.kernels.lanes import (
     LANES,
     exceeds,
-    inlined,
-    kernel,
     lane,
     load,
     parallel_kernel,
@@ -132,7 +131,7 @@ def _row(tables: Floats, node: int, row: int, low: Any, columns: int) -> Any:
     return value
 
 
-@kernel
+@inner
 def _forward_nodes(
     pins_a_node: Count,
     outputs_a_node: Count,
@@ -192,7 +191,7 @@ def forward(
         )
 
 
-@kernel
+@inner
 def _backward_nodes(
     pins_a_node: Count,
     outputs_a_node: Count,
@@ -310,7 +309,7 @@ def scatter(
         _scatter_part(nodes, wiring, sources, pin_grad[part], first, x_grad, np.int64(part) * GRAIN)
 
 
-@kernel
+@inner
 def _scatter_part(
     nodes: Indices,
     wiring: Floats,

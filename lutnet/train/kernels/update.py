@@ -1,9 +1,13 @@
-"""One optimiser step for tables and for wiring. `lutnet.train.optimiser` describes the method."""
+"""One optimiser step for tables and for wiring. `lutnet.train.optimiser` describes the method.
+
+Loops over candidates run to `len(wiring)`, since LLVM spends seconds on unrolling a constant.
+"""
 
 import numpy as np
 from numba import prange
 from numpy.typing import NDArray
 
+from lutnet.jit import inner
 from lutnet.train.kernels.lanes import kernel, parallel_kernel
 from lutnet.train.kernels.lut import CANDIDATES, Floats, Indices
 
@@ -22,7 +26,7 @@ def bias_correction(step: int) -> float:
     return float((1 - float(_SECOND_DECAY) ** step) ** 0.5 / (1 - float(_FIRST_DECAY) ** step))
 
 
-@kernel
+@inner
 def _step_entries(
     entries: Floats, gradient: Floats, first: Floats, second: Floats, rate: float, push: float
 ) -> None:
@@ -48,16 +52,18 @@ def step_tables(
         )
 
 
-@kernel
-def _project(wiring: Floats, a: int, b: int) -> None:
+@inner
+def _project(wiring: Floats, a: int, b: int, room: Floats) -> None:
     """Move each pin's weights to the nearest point of the simplex, by Michelot's method."""
     size = len(wiring[0, a:b])
-    level = np.full(size, -np.inf, np.float32)
-    total, count = np.empty(size, np.float32), np.empty(size, np.float32)
+    level, total, count = room[0], room[1], room[2]
+    for pin in range(size):
+        level[pin] = -np.inf
     kept_before = -1
     while True:
-        total[:], count[:] = 0, 0
-        for candidate in range(CANDIDATES):
+        for pin in range(size):
+            total[pin] = count[pin] = 0
+        for candidate in range(len(wiring)):
             weights = wiring[candidate, a:b]
             for pin in range(size):
                 above = _ONE if weights[pin] > level[pin] else _ZERO
@@ -70,13 +76,13 @@ def _project(wiring: Floats, a: int, b: int) -> None:
         if kept == kept_before:
             break
         kept_before = kept
-    for candidate in range(CANDIDATES):
+    for candidate in range(len(wiring)):
         weights = wiring[candidate, a:b]
         for pin in range(size):
             weights[pin] = max(weights[pin] - level[pin], _ZERO)
 
 
-@kernel
+@inner
 def _step_pins(
     wiring: Floats,
     gradient: Floats,
@@ -87,11 +93,14 @@ def _step_pins(
     sharpen: float,
     a: int,
     b: int,
+    room: Floats,
 ) -> None:
     squares = second[a:b]
     size = len(squares)
-    mean, scale = np.zeros(size, np.float32), np.zeros(size, np.float32)
-    for candidate in range(CANDIDATES):
+    mean, scale = room[0], room[1]
+    for pin in range(size):
+        mean[pin] = scale[pin] = 0
+    for candidate in range(len(wiring)):
         weights, slopes, penalty = (
             wiring[candidate, a:b],
             gradient[candidate, a:b],
@@ -99,7 +108,7 @@ def _step_pins(
         )
         for pin in range(size):
             mean[pin] += weights[pin] * (slopes[pin] + penalty[pin])
-    for candidate in range(CANDIDATES):
+    for candidate in range(len(wiring)):
         slopes, penalty, moment = (
             gradient[candidate, a:b],
             penalties[candidate, a:b],
@@ -113,11 +122,11 @@ def _step_pins(
         fresh = (_ONE - _SECOND_DECAY) * scale[pin] / np.float32(CANDIDATES)
         squares[pin] = _SECOND_DECAY * squares[pin] + fresh + _TINY
         scale[pin] = rate / (np.sqrt(squares[pin]) + _EPSILON)
-    for candidate in range(CANDIDATES):
+    for candidate in range(len(wiring)):
         weights, moment = wiring[candidate, a:b], first[candidate, a:b]
         for pin in range(size):
             weights[pin] = (weights[pin] - scale[pin] * moment[pin]) * (_ONE + sharpen)
-    _project(wiring, a, b)
+    _project(wiring, a, b, room)
 
 
 @parallel_kernel
@@ -135,22 +144,22 @@ def step_wiring(
     `penalties` is added to `gradient`.
     """
     size = 6 * _NODES_A_TASK
-    for task in prange(-(-len(second) // size)):
+    rate, sharpen = np.float32(rate), np.float32(sharpen)  # type: ignore[assignment]
+    rooms = np.empty((-(-len(second) // size), 3, size), np.float32)
+    for task in prange(len(rooms)):
         a, b = task * size, (task + 1) * size
-        _step_pins(
-            wiring, gradient, penalties, first, second, np.float32(rate), np.float32(sharpen), a, b
-        )
+        _step_pins(wiring, gradient, penalties, first, second, rate, sharpen, a, b, rooms[task])
 
 
 @kernel
 def redraw(wiring: Floats, first: Floats, sources: Indices, offers: Indices, start: int) -> None:
     """Give each unused candidate whose gradient is unfavourable the next of `offers`."""
-    for candidate in range(CANDIDATES):
+    for candidate in range(len(wiring)):
         for pin in range(wiring.shape[1]):
             if wiring[candidate, pin] == 0 and first[candidate, pin] > 0:
                 start = start + 1 if start + 1 < len(offers) else 0
                 taken = False
-                for other in range(CANDIDATES):
+                for other in range(len(wiring)):
                     taken |= sources[other, pin] == offers[start]
                 if not taken:
                     sources[candidate, pin] = offers[start]
@@ -160,7 +169,7 @@ def redraw(wiring: Floats, first: Floats, sources: Indices, offers: Indices, sta
 @kernel
 def add_usage(wiring: Floats, sources: Indices, nodes: Indices, usage: NDArray[np.float64]) -> None:
     """Add to each source the weight that the pins of `nodes` give it."""
-    for candidate in range(CANDIDATES):
+    for candidate in range(len(wiring)):
         for node in nodes:
             for pin in range(wiring.shape[2]):
                 usage[sources[candidate, node, pin]] += wiring[candidate, node, pin]

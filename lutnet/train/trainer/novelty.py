@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri
+from sklearn.covariance import LedoitWolf
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import NearestNeighbors
 
@@ -18,7 +19,6 @@ _TREES = 100
 _MOST_REFERENCE_ROWS = 2000
 _MOST_RANKED_ROWS = 10_000
 _MOST_CATEGORIES = 16
-_DISTANCE_SHARE = 0.6
 _LOGITS_A_DEVIATION = 1.3
 _EVEN_CHANCE_AT = 1.0
 _STRAY_SHARE = 0.4
@@ -27,10 +27,10 @@ FAR = 4
 
 
 class Novelty:
-    """Ranks a row among normal ones, by its distance from the nearest and by an isolation forest.
+    """Ranks a row among normal ones, by the mean verdict of three measures.
 
-    Distance finds rows in the gaps between normal ones, and grows without end. The forest is the
-    better judge where one feature alone is odd.
+    The distance to the nearest rows finds the gaps between them, the Mahalanobis distance finds a
+    broken correlation, and an isolation forest finds a single odd feature.
     """
 
     def __init__(self, normal: Samples, seed: int) -> None:
@@ -51,7 +51,9 @@ class Novelty:
         self.near = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, count), algorithm="brute")
         self.near.fit(points[:count])
         self.forest = IsolationForest(n_estimators=_TREES, random_state=seed)
-        self.forest.fit(self._plain(values.filled(np.nan)))
+        self.forest.fit(plain := self._plain(values.filled(np.nan)))
+        self.deviation = plain.std(axis=0).clip(1)
+        self.ellipsoid = LedoitWolf().fit(plain / self.deviation)
         self.usual = np.sort(self._measures(values[count:].filled(np.nan)))
 
     def __call__(self, values: NDArray[Any]) -> Floats:
@@ -61,13 +63,16 @@ class Novelty:
             ranks = np.searchsorted(usual, found) + np.searchsorted(usual, found, side="right")
             beyond = np.log(np.maximum(1, found / max(usual[-1], 1e-9)))
             deviations.append(ndtri((ranks + 1) / (2 * len(usual) + 2)) + 3 * beyond)
-        mixed = np.average(deviations, axis=0, weights=[_DISTANCE_SHARE, 1 - _DISTANCE_SHARE])
+        mixed = np.mean(deviations, axis=0)
         chance = expit(_LOGITS_A_DEVIATION * (mixed - _EVEN_CHANCE_AT))
         return np.column_stack([1 - chance, chance]).astype(np.float32)
 
     def _measures(self, values: NDArray[Any]) -> NDArray[np.float64]:
         distances = self.near.kneighbors(self._points(values))[0].mean(axis=1)
-        return np.array([distances, -self.forest.score_samples(self._plain(values))])
+        plain = self._plain(values)
+        centred = plain / self.deviation - self.ellipsoid.location_
+        radii = np.sqrt((centred @ self.ellipsoid.precision_ * centred).sum(axis=1).clip(0))
+        return np.array([distances, radii, -self.forest.score_samples(plain)])
 
     def _plain(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.nan_to_num((values - self.middle) / self.spread).clip(-1e30, 1e30)

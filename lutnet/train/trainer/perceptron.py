@@ -19,6 +19,8 @@ _LEAST_STEPS = 50
 _RATE, _DECAY = 0.01, 0.02
 _MOST_TO_WHITEN = 256
 _LEAST_VARIANCE = 0.05
+_HEAVY_TAIL = 3  # For a normal distribution, the ratio is 1.5.
+_MOST_LINE_ROWS = 50_000
 _STEP_OVERHEAD = 20_000  # In weights.
 
 
@@ -74,6 +76,35 @@ class Perceptron:
         """Linear in the bulk of each feature, and logarithmic in its tails."""
         scaled = 2 * torch.from_numpy((x - self.centres) / self.spreads / 2).float().asinh()
         return scaled if self.whitening is None else scaled @ self.whitening
+
+
+class TailPerceptron(Perceptron):
+    """For a value with a heavy tail: it learns the logarithm of a value's distance from the median.
+
+    The many small values then show the trend that the few large ones follow.
+    """
+
+    def __init__(self, x: NDArray[Any], y: NDArray[Any], work: float, seed: int) -> None:
+        self.median, self.unit = float(np.median(y)), _bulk_spread(y)
+        drawn_in = np.arcsinh((y - self.median) / self.unit)
+        super().__init__(x, drawn_in, 0, work, seed)
+        self.ends, self.line = (drawn_in.min(), drawn_in.max()), np.array([1.0, 0.0])
+        # The mean of a logarithm is below the logarithm of the mean.
+        some = slice(None, None, 1 + len(x) // _MOST_LINE_ROWS)
+        found = self(x[some])[:, 0].astype(np.float64)
+        self.line = np.linalg.lstsq(np.column_stack([found, np.ones_like(found)]), y[some])[0]
+
+    @staticmethod
+    def suits(y: NDArray[Any]) -> bool:
+        return bool(0 < _HEAVY_TAIL * _bulk_spread(y) < y.std())
+
+    def __call__(self, x: NDArray[Any]) -> Floats:
+        values = self.unit * np.sinh(super().__call__(x).clip(*self.ends), dtype=np.float64)
+        return self.line[0] * values + self.line[1]  # type: ignore[no-any-return]
+
+
+def _bulk_spread(y: NDArray[Any]) -> float:
+    return float(np.median(np.abs(y - np.median(y))))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from sklearn import ensemble
 
 from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Settings
-from lutnet.train.trainer.perceptron import Perceptron
+from lutnet.train.trainer.perceptron import Perceptron, TailPerceptron
 from lutnet.train.trainer.sampler import by_weight
 
 _WORK = 5e10  # For each member at effort 1, in feature values that are looked at.
@@ -59,6 +59,8 @@ class Teacher:
             members += self._boosted(*some)
             drawn = slice(None) if row_weights is None else by_weight(row_weights, 2 * len(x))
             members.append(Perceptron(x[drawn], y[drawn], self.classes, self.work, self.seed))
+            if not self.classes and TailPerceptron.suits(y):
+                members.append(TailPerceptron(x[drawn], y[drawn], self.work, self.seed))
         answers = np.stack([self._answers(member, held_x) for member in members])
         truth = np.eye(self.classes)[held_y] if self.classes else held_y[:, None]
 

@@ -121,7 +121,7 @@ class TrainingJob:
         """
         assert self.training_set.value_scale is not None
         top = VoteCounter(votes, counts, weights).top
-        values, tail = self.training_set.targets[:, 1], max(0.0005, 0.2 / top**2)
+        values, tail = self.training_set.targets[:, 1], max(0.00005, 0.2 / top**2)
         low, high = np.quantile(values, (tail, 1 - tail)).tolist()
         if low == high:
             low, high = float(values.min()), float(values.max())

@@ -6,10 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, ndtri
-from sklearn.covariance import LedoitWolf
-from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import NearestNeighbors
 
 from lutnet.data.samples import Samples
 from lutnet.train.kernels.lut import Floats
@@ -34,6 +30,10 @@ class Novelty:
     """
 
     def __init__(self, normal: Samples, seed: int) -> None:
+        from sklearn.covariance import LedoitWolf
+        from sklearn.ensemble import IsolationForest
+        from sklearn.neighbors import NearestNeighbors
+
         rows = np.random.default_rng(seed).permutation(len(normal))
         values = np.ma.masked_invalid(normal.values[rows[:_MOST_RANKED_ROWS]].astype(np.float64))
         self.middle = np.ma.median(values, axis=0).filled(0)
@@ -58,6 +58,8 @@ class Novelty:
 
     def __call__(self, values: NDArray[Any]) -> Floats:
         """As [row, class]: a chance of an anomaly that rises evenly with the row's normal score."""
+        from scipy.special import expit, ndtri
+
         deviations = []
         for usual, found in zip(self.usual, self._measures(values), strict=True):
             ranks = np.searchsorted(usual, found) + np.searchsorted(usual, found, side="right")

@@ -30,6 +30,10 @@ class Split(NamedTuple):
 
 def label_splits(column: NDArray[Any], samples: Samples) -> list[Split]:
     """The clear splits of a decision tree on `column`, which has a value for each of `samples`."""
+    return [split for output in samples.outputs for split in _splits(column, output)]
+
+
+def _splits(column: NDArray[Any], samples: Samples) -> list[Split]:
     assert samples.targets is not None
     rows = some_rows(len(column), max(_FEWEST_ROWS, _MOST_VALUES // len(samples.names)))
     rows = rows[np.isfinite(column[rows])]
@@ -40,7 +44,9 @@ def label_splits(column: NDArray[Any], samples: Samples) -> list[Split]:
     if isinstance(samples.target, Classes):
         kind = DecisionTreeClassifier
     else:
-        kind, targets = DecisionTreeRegressor, np.searchsorted(np.sort(targets), targets)
+        # The ranks show the changes in the bulk, and the values those in a heavy tail.
+        both = np.column_stack([np.searchsorted(np.sort(targets), targets), targets])
+        kind, targets = DecisionTreeRegressor, (both - both.mean(0)) / both.std(0).clip(1e-300)
     # Ranks, since the trees work in float32. Equal values get the rank of their first row.
     ranks = np.searchsorted(values, values)
     tree = kind(max_leaf_nodes=_MOST_SPLITS + 1, min_samples_leaf=3, random_state=0)

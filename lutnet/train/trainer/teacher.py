@@ -65,6 +65,10 @@ class Teacher:
         truth = np.eye(self.classes)[held_y] if self.classes else held_y[:, None]
 
         counted = np.ones(len(held_y)) if held_weights is None else held_weights
+        if isinstance(tail := members[-1], TailPerceptron):
+            # Noise grows with such a value, so a few large ones would decide by chance.
+            sizes = np.abs(answers.mean(axis=0)[:, 0] - tail.median) / tail.unit
+            counted = counted / (1 + sizes) ** 1.5
 
         def error(shares: NDArray[np.float64]) -> float:
             mix = np.tensordot(shares, answers, 1)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesRegressor
 
 from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
@@ -44,6 +43,8 @@ def _wild_rows(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp]:
     gaps = np.flatnonzero((ordered[1:] > _GAP * ordered[:-1]) & (ordered[:-1] > 0))
     if not len(gaps) or len(y) < 20:
         return np.empty(0, np.intp)
+    from sklearn.ensemble import ExtraTreesRegressor
+
     others = np.setdiff1d(some_rows(len(y), max(500, _MOST_VALUES // x.shape[1])), farthest[1:])
     rows = np.concatenate([farthest[1:][::-1][:1000], others])
     unit = ordered[gaps[0]]

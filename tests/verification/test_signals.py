@@ -1,38 +1,90 @@
+"""Simulation and proof of the core of a signal."""
+
+import re
+from dataclasses import replace
+
 import pytest
 
 from lutnet.design import Design
 from lutnet.hardware import HardwareOptions
+from lutnet.netlist.mapping.mapper import map_network
+from lutnet.verification import signals
+from lutnet.verification.formal.prove import prove_circuit, prove_design
 from lutnet.verification.verify import verify_design
+from tests.netlist.lowering import circuit_of
 from tests.networks import random_words
-from tests.signals import signal_network
+from tests.signals import SHAPES, signal_network
+
+
+@pytest.fixture(autouse=True)
+def few_samples(monkeypatch):
+    monkeypatch.setattr(signals, "_SAMPLES", 1 << 14)
 
 
 @pytest.fixture(scope="module")
 def design():
     """It has shift register LUTs, a pipeline and two outputs."""
-    network = signal_network((150, 20, (12, 60), (20,)), others=True, lag=60)
-    return Design(network, HardwareOptions(pipeline=2, scores=True, luts=250))
+    network = signal_network((70, 10, (6, 30), (10,)), others=True, lag=20)
+    return Design(network, HardwareOptions(pipeline=2, scores=True, luts=170))
 
 
-def with_wrapper(design):
-    return (*design.sources, ("rtl/lutnet_wrapper.v", design.emitted.wrapper.encode()))
+def sources_of(design, old="", new=""):
+    files = (*design.sources, ("rtl/lutnet_wrapper.v", design.emitted.wrapper.encode()))
+    edited = tuple(
+        (name, re.sub(old, new, text.decode(), count=1).encode()) for name, text in files
+    )
+    assert not old or edited != files
+    return edited
 
 
-@pytest.mark.parametrize("simulator", ["yosys", "icarus"])
-def test_a_core_and_its_wrapper_pass(design, simulator):
-    recording = random_words(design.network, 300)
-    result = verify_design(design, recording, simulator=simulator, sources=with_wrapper(design))
+def test_a_core_and_its_wrapper_pass_and_are_proved(design):
+    result = verify_design(design, random_words(design.network, 140), sources=sources_of(design))
     assert result.mismatches == 0, result.message
     assert result.test_samples == 8 and not result.unseen_layers and not result.not_covered
+    assert prove_design(design).verdict == "proved"
 
 
 def test_the_estimate_is_what_synthesis_counts(design):
     counted = design.synthesis
-    assert counted.lut_ram > 0 and counted.ffs <= 500
+    assert counted.lut_ram > 0 and counted.ffs <= 340
     estimate = design.footprint, design.flip_flops, design.depth
     assert estimate == (counted.footprint, counted.ffs, counted.depth)
 
 
-def test_amaranth_runs_the_core():
-    design = Design(signal_network((400, 400, (300,), ())), HardwareOptions(target="generic"))
-    assert verify_design(design, simulator="amaranth").mismatches == 0
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (r"\.CE\(.*\)", ".CE(1'b1)", "with gaps and resets"),
+        (r"\.rst\(rst\)", ".rst(1'b0)", "y_valid is wrongly"),
+    ],
+)
+def test_a_corrupted_core_fails(design, old, new, message):
+    sources = sources_of(design, old, new)
+    result = verify_design(design, simulator="amaranth", sources=sources)
+    assert result.mismatches and message in result.message
+    assert not result.checks[-1].mismatches and result.checks[-1].subject == "amaranth"
+    assert prove_design(design, sources=sources).verdict == "unknown"
+
+
+def proved(network, built_from):
+    hints = map_network(built_from, "ice40")
+    circuit = circuit_of(hints)
+    joined = replace(circuit, inputs={"x": sum(circuit.inputs.values(), ())})
+    return prove_circuit(network, joined, hints=hints)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_proof_finds_a_mapping_that_is_a_sample_off(shape):
+    window, _, lengths, _ = SHAPES[shape]
+    network = signal_network(shape)
+    assert proved(network, network).verdict == "proved"
+    late = network.replace(framing=network.framing.model_copy(update={"window": window + 1}))
+    assert proved(network, late).piece == "the timer"
+    [index] = [n for n, layer in enumerate(network.layers) if layer.name == "counts"]
+    layers = list(network.layers)
+    nodes = [
+        n.model_copy(update={"samples": n.samples - (n.samples == lengths[0])})
+        for n in layers[index].nodes
+    ]
+    layers[index] = layers[index].model_copy(update={"nodes": tuple(nodes)})
+    assert "layer 'counts'" in proved(network, network.replace(layers=layers)).piece

@@ -143,6 +143,8 @@ class Unoptimised(NamedTuple):
     derivations: Derivations
     shared: dict[int, Sum]
     """Sums as restated on the partial sums that they share, and those, after all other numbers."""
+    addends: dict[int, Sequence[Function]]
+    """The bits that each moving sum adds, in two's complement."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strateg
         for number, word in builder.words.items()
         if len(word.bits) > 1 or logic.taken_over.isdisjoint(word.bits[0].inputs)
     }
-    unoptimised = Unoptimised(logic.cells, builder.words, ports, logic.derivations, builder.shared)
+    sums = logic.derivations, builder.shared, builder.addends
+    unoptimised = Unoptimised(logic.cells, builder.words, ports, *sums)
     parts = cells, ports, words, unoptimised
     return Mapped(family, input_width, logic.size, *parts, strategy, controls=controls)
 

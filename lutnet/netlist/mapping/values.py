@@ -42,6 +42,7 @@ class ValueBuilder:
             for number, word in enumerate(netlist.input_ranges)
         }
         self.shared: dict[int, Sum] = {}
+        self.addends: dict[int, Sequence[Function]] = {}
         self._sums: dict[int, Terms] = {}
         self._layers: dict[int, int] = {}
         self._shifted: dict[tuple[int, int, int], list[Function]] = {}
@@ -162,7 +163,7 @@ class ValueBuilder:
                 return word._replace(bits=[logic.delayed(bit, steps, when) for bit in word.bits])
             case MovingSum() if self.timer:
                 source = self._declared[node.sources[0]]
-                addend = self._low_bits(node.sources[0], source.width)
+                addend = self.addends[number] = self._low_bits(node.sources[0], source.width)
                 bits = self.timer.moving_sum(addend, node.samples, declared.width, source.signed)
                 return _twos_complement(bits, declared)
         raise TypeError(f"no hardware is defined for a {type(node).__name__} node")

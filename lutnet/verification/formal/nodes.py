@@ -16,7 +16,14 @@ from lutnet.boolean.circuit import ONE, ZERO
 from lutnet.boolean.functions import Function, literal
 from lutnet.boolean.graph import FALSE, TRUE, GateGraph, Literals
 from lutnet.boolean.windows import Pair, equal, window
-from lutnet.netlist.mapping.cells import FIRST_INPUT, BuiltCounter, Mapped, Shift
+from lutnet.netlist.mapping.cells import (
+    FIRST_INPUT,
+    RESULT_VALID,
+    BuiltCounter,
+    Mapped,
+    Shift,
+    flattened,
+)
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import (
     BIT,
@@ -25,14 +32,16 @@ from lutnet.netlist.nodes import (
     BitSlice,
     Delay,
     Lut,
+    MovingSum,
     Node,
     Sum,
     Threshold,
     ValueRange,
     WordTable,
 )
-from lutnet.targets.base.cells import Table
+from lutnet.targets.base.cells import Adder, Table
 from lutnet.verification.formal.argmax import same_above, tournament
+from lutnet.verification.formal.framing import FramingProof, State
 from lutnet.verification.formal.sums import Heap, Weighted, add_up, define, reaches
 
 
@@ -71,11 +80,10 @@ class NodeProof:
         """By net."""
         self.names: dict[int, str] = {}
         """What each net is a part of."""
-        self.shifts: dict[int, int] = {}
-        """For the net of each delay's flip-flop, the net that feeds it. Each is a free variable."""
+        self.state = State(graph, self.literals)
         self._network, self._graph, self._deadline = network, graph, deadline
         self._hints, self._family = hints.unoptimised, hints.family
-        self._strategy = hints.strategy
+        self._strategy, self._controls = hints.strategy, hints.controls
         self._values: dict[int, _Proved] = {}
         self._sums: dict[int, _OverNets] = {}
         self._named: set[int] = set()
@@ -87,6 +95,13 @@ class NodeProof:
         for number, word in enumerate(self._network.input_ranges):
             *bits, top = (literal(next(nets)) for _ in range(word.width))
             self._values[number] = _Proved([*bits, ~top if word.signed else top], word.low, word)
+        if self._network.framing:
+            self._piece, timer = "the timer", self._hints.cells[0]
+            self._framing = FramingProof(
+                self._network, timer, self._controls, self.state, self._equal
+            )
+            self._require(self._framing.has_one_run())
+            self._require(self._framing.marks_results(*self._hints.ports[RESULT_VALID]))
         starts: dict[str, int] = {}
         for number, layer, node in self._network.numbered():
             index = number - starts.setdefault(layer.name, number)
@@ -105,13 +120,14 @@ class NodeProof:
         return got
 
     def _add_cells(self) -> None:
-        given = dict(self.literals)
-        for cell in self._hints.cells:
+        given, cells = dict(self.literals), flattened(self._hints.cells)
+        self.state.add(cell for cell in cells if isinstance(cell, Shift))
+        for cell in cells:
             name = f"layer {self._network.layers[cell.layer].name!r}"
             if isinstance(cell, Table):
                 outputs = list(map(self._literal, cell.functions))
-            elif isinstance(cell, Shift):
-                outputs, self.shifts[cell.outputs[0]] = list(self._graph.variables(1)), cell.source
+            elif not isinstance(cell, Adder):
+                outputs = [self.literals[net] for net in cell.outputs]
             else:
                 name, outputs, carry = f"an adder of {name}", [], self.literals[cell.carry_in]
                 for left, right in zip(cell.left, cell.right, strict=True):
@@ -131,9 +147,12 @@ class NodeProof:
             return None  # It was not built, so whatever reads it will go unproved.
         bits, offset = self._hints.words[number]
         value_range, got = self._network.ranges[number], list(map(self._literal, bits))
-        if isinstance(node, Delay):
-            earlier = self._value(node.sources[0])
-            undone = [self._undelayed(bit, node.samples) for bit in bits]
+        if isinstance(node, Delay) or (isinstance(node, MovingSum) and node.samples == 1):
+            earlier, by_frames = (
+                self._value(node.sources[0]),
+                node.sources[0] in self._network.summed,
+            )
+            undone = [self._undelayed(bit, node.samples, by_frames=by_frames) for bit in bits]
             self._require((undone, offset) == (list(earlier.bits), earlier.offset))
             self._values[number] = earlier._replace(bits=bits)
             return self._name(bits, self._piece)
@@ -153,6 +172,8 @@ class NodeProof:
             self._prove_on([value], got, wanted[node.position :])
         elif isinstance(node, WordTable):
             self._prove_table(node, got, offset)
+        elif isinstance(node, MovingSum):
+            self._prove_moving_sum(number, node)
         elif isinstance(node, Argmax):
             self._prove_argmax([self._value(source) for source in node.sources], got)
         else:
@@ -163,12 +184,27 @@ class NodeProof:
         self._values[number] = _Proved(bits, offset, value_range)
         return self._name(bits, self._piece)
 
-    def _undelayed(self, bit: Function, samples: int) -> Function:
-        nets = bit.inputs
-        for _ in range(samples):
-            self._require(all(net in self.shifts for net in nets))
-            nets = tuple(self.shifts[net] for net in nets)
+    def _undelayed(self, bit: Function, samples: int, *, by_frames: bool) -> Function:
+        nets, frame, shifts = bit.inputs, self._network.frame, self.state.shifts
+        enables: set[int] = set()
+        for _ in range(samples // frame if by_frames else samples):
+            self._require(all(net in shifts and shifts[net].clear == ZERO for net in nets))
+            enables.update(shifts[net].enable for net in nets)
+            nets = tuple(shifts[net].source for net in nets)
+        if by_frames:
+            self._require(all(map(self._framing.marks_frames, enables)))
+        else:
+            self._require(enables <= set(self._controls[:1] or [ONE]))
         return bit._replace(inputs=nets)
+
+    def _prove_moving_sum(self, number: int, node: MovingSum) -> None:
+        addend, value = self._hints.addends[number], self._value(node.sources[0])
+        source = self._network.ranges[node.sources[0]]
+        self._prove_on(
+            [value], list(map(self._literal, addend)), self._above(value, 0, source.width)
+        )
+        word = self._hints.words[number]
+        self._require(self._framing.sums(word, addend, node.samples, signed=source.signed))
 
     def _prove_table(self, node: WordTable, got: Sequence[int], offset: int) -> None:
         values = [self._value(source) for source in node.sources]

@@ -5,7 +5,8 @@ Verilog is proved equal to that netlist, gate by gate. If the first step fails, 
 compared with the Network's plain circuit instead.
 
 Each flip-flop of a delay is a cut point: it is taken to hold anything, and what it takes in is
-proved too. Since both sides start at rest, they then agree on every sequence.
+proved too. Since both sides start at rest, they then agree on every sequence. So are the
+flip-flops of a signal's timer and sums, and its proof holds from any state once there is a reset.
 """
 
 import random
@@ -26,8 +27,8 @@ from lutnet.design import Design
 from lutnet.errors import LutnetError
 from lutnet.hdl.core import wire_name
 from lutnet.netlist.evaluate import input_bits
-from lutnet.netlist.mapping.cells import Mapped
-from lutnet.netlist.mapping.mapper import map_network
+from lutnet.netlist.mapping.cells import RESULT_VALID, Mapped
+from lutnet.netlist.mapping.mapper import map_network, pipelined
 from lutnet.netlist.network import Bus, Network, Scores
 from lutnet.netlist.plain import add_constant, build_network
 from lutnet.options import check_timeout
@@ -38,7 +39,7 @@ from lutnet.targets.families import FamilyName, Goal
 from lutnet.verification.formal.nodes import NodeProof, UnprovedError
 from lutnet.verification.formal.proof import DEFAULT_SECONDS, Counterexample, Proof
 from lutnet.verification.formal.verilog import DELAYS, load_core
-from lutnet.verification.stimulus import directed_words
+from lutnet.verification.stimulus import directed_samples
 from lutnet.verification.subset import core_sources
 
 _SAMPLES = 4096
@@ -103,9 +104,17 @@ def prove_circuit(
     scores = scores if network.ports().keys() <= circuit.outputs.keys() else "only"
     ports = network.ports(scores=scores)
     hints = hints or map_network(network, family, goal, scores=scores)
-    delays = circuit.outputs.get(DELAYS, ())
-    circuit = replace(circuit, outputs={name: circuit.outputs[name] for name in ports})
-    if len(delays) != len(hints.shifts) or (delays and not _starts_at_rest(circuit, delays)):
+    delays, strobes = circuit.outputs.get(DELAYS, ()), [RESULT_VALID] * bool(network.framing)
+    circuit = replace(circuit, outputs={name: circuit.outputs[name] for name in (*ports, *strobes)})
+    # The stages of `y_valid` are reset, so they are no plain pipeline.
+    flushed = pipelined(hints, network, latency).shifts[-latency:] if strobes and latency else []
+    state = [shift.outputs[0] for shift in hints.shifts + flushed]
+    is_cut = (
+        len(delays)
+        == len(state)
+        == len({each.net for each in circuit.registers}.intersection(delays))
+    )
+    if not is_cut or (delays and not strobes and not _starts_at_rest(circuit)):
         at_rest = "the delays, which are not all registers that start at rest"
         return Proof(verdict="unknown", pieces=0, gates=0, piece=at_rest)
     if (combinational := _without_registers(circuit, latency, delays)) is None:
@@ -114,7 +123,9 @@ def prove_circuit(
 
     graph = GateGraph()
     x = graph.variables(len(input_bits(network)))
-    nodes = NodeProof(network, hints, graph, x, deadline)
+    controls = graph.variables(len(hints.controls))
+    nodes = NodeProof(network, hints, graph, x + controls, deadline)
+    nodes.state.add(flushed)
     piece, landmarks = None, {}
     try:
         nodes.prove_nodes()
@@ -123,17 +134,20 @@ def prove_circuit(
             for name, (numbers, value_range) in ports.items()
             for literal in nodes.prove_port(name, numbers, value_range.width)
         ]
-        wanted += (nodes.literals[nodes.shifts[shift.outputs[0]]] for shift in hints.shifts)
-        built = [net for cell in hints.cells for net in cell.outputs if net != UNUSED]
+        wanted += (
+            nodes.literals[state[-1] if flushed else hints.ports[name][0]] for name in strobes
+        )
+        wanted += map(nodes.state.following, state)
+        built = [net for cell in hints.flat for net in cell.outputs if net != UNUSED]
         landmarks = {abs(nodes.literals[net]): net for net in reversed(built)}
     except UnprovedError as error:
-        if network.history:
+        if state:
             return Proof(verdict="unknown", pieces=nodes.pieces, gates=0, piece=str(error))
         piece, wanted = str(error), _plain_outputs(network, ports, graph, x)
 
-    held = {net: nodes.literals[net] for net in nodes.shifts}
-    samples = _samples(network, words, graph, x, held.values())
-    inputs = [*x, *(held[shift.outputs[0]] for shift in hints.shifts)]
+    held = {net: nodes.literals[net] for net in nodes.state.shifts}
+    samples = _samples(network, None if strobes else words, graph, x, [*controls, *held.values()])
+    inputs = [*x, *controls, *map(held.__getitem__, state)]
     result = compare(combinational, graph, inputs, wanted, samples, landmarks, deadline)
     proof = Proof(verdict="proved", pieces=nodes.pieces, gates=result.matches)
     if result.equal:
@@ -142,17 +156,15 @@ def prove_circuit(
         net = landmarks[result.lost]
         piece = f"{nodes.names[net]} (wire {wire_name(net)})"
     # The delays may never hold what a counterexample puts in them.
-    if result.equal is None or network.history:
+    if result.equal is None or state:
         return proof.model_copy(update={"verdict": "unknown", "piece": piece or "the output ports"})
     found = _replay(network, circuit, ports, latency, result.counterexample)
     return proof.model_copy(update={"verdict": "differs", "piece": piece, "counterexample": found})
 
 
-def _starts_at_rest(circuit: Circuit, delays: Nets) -> bool:
-    """Whether `delays` are registers, and a clock with `x` at 0 changes no register at all."""
-    nets, sources, initial = zip(*circuit.registers, strict=True) if circuit.registers else [()] * 3
-    if len(set(delays).intersection(nets)) != len(delays):
-        return False
+def _starts_at_rest(circuit: Circuit) -> bool:
+    """Whether a clock with `x` at 0 changes no register at all."""
+    _, sources, initial = zip(*circuit.registers, strict=True)
     zeros = np.zeros((1, len(circuit.inputs["x"])), np.uint8)
     following = simulate(replace(circuit, outputs={"next": sources}), {"x": zeros})["next"]
     return bool((following == initial).all())
@@ -169,7 +181,8 @@ def _without_registers(circuit: Circuit, latency: int, delays: Nets) -> Circuit 
     cuts = {net: drivers[net][0] for net in delays}
     drivers |= {net: (gate, 0) for net, gate in cuts.items()}
     waits: dict[int, int] = {}
-    pending = [(net, 0) for nets in circuit.outputs.values() for net in nets]
+    outputs = dict(circuit.outputs)
+    pending = [(net, latency * (name == RESULT_VALID)) for name in outputs for net in outputs[name]]
     while pending:
         net, wait = pending.pop()
         if wait > latency or waits.get(net, wait) != wait:
@@ -188,7 +201,7 @@ def _without_registers(circuit: Circuit, latency: int, delays: Nets) -> Circuit 
     live = sorted((gate for gate in gates if gate.net in waits), key=lambda gate: -waits[gate.net])
     if not waits.keys() >= cuts.keys():
         return None
-    inputs, outputs = dict(circuit.inputs), dict(circuit.outputs)
+    inputs = dict(circuit.inputs)
     inputs[DELAYS], outputs[DELAYS] = delays, tuple(gate.sources[0] for gate in cuts.values())
     return Circuit(circuit.size, inputs, outputs, tuple(live))
 
@@ -211,7 +224,7 @@ def _samples(
     network: Network, words: Words | None, graph: GateGraph, x: Literals, held: Iterable[int]
 ) -> Values:
     """Inputs that tell signals apart. The variables that the delays have `held` get noise."""
-    rows = directed_words(network, _SAMPLES, np.random.default_rng(0))
+    rows = directed_samples(network, _SAMPLES, np.random.default_rng(0))
     if words is not None:
         rows = np.vstack([words[:_SAMPLES], rows])
     columns = (

@@ -14,8 +14,9 @@ from lutnet.boolean.circuit import Circuit
 from lutnet.design import Design
 from lutnet.errors import LutnetError
 from lutnet.hdl.core import wire_name
-from lutnet.hdl.ports import CLOCK
+from lutnet.hdl.ports import CLOCK, RESET
 from lutnet.netlist.evaluate import input_bits
+from lutnet.netlist.mapping.cells import RESULT_VALID
 from lutnet.synthesis.flatten import Bit
 from lutnet.synthesis.load import Loader
 from lutnet.synthesis.tools import job
@@ -30,23 +31,30 @@ _UNDEFINED = "(undefined)"
 
 
 def load_core(design: Design, sources: Sources) -> Circuit:
-    """The core in `sources`, which must have the Network's ports, whatever the port map says."""
+    """The core in `sources`, which must have the Network's ports, whatever the port map says.
+
+    For a signal, `x_valid` and `rst` are the top bits of the Circuit's `x`.
+    """
     network, options = design.network, design.options
-    instances = list(design.emitted.instances) if network.history else []
-    delays = [f"{instances[s.layer]}.{wire_name(*s.outputs)}" for s in design.logic.shifts]
+    places = _state(design)
+    delays = list(dict.fromkeys(name for name, _ in places))
     loaded = Loader(_lower(sources, options.name, options.target), options.name, delays)
     outputs = {name: bus.width for name, bus in network.ports(scores=options.score_ports).items()}
     wanted = {CLOCK: ("input", 1)} if options.pipeline or delays else {}
     wanted["x"] = "input", len(input_bits(network))
+    controls = ["x_valid", RESET] if network.framing else []
+    outputs |= {RESULT_VALID: 1} if network.framing else {}
+    wanted |= dict.fromkeys(controls, ("input", 1))
     wanted |= {name: ("output", width) for name, width in outputs.items()}
     if loaded.ports != wanted:
         listed = list_ports(wanted)
         raise LutnetError(f"--formal needs module {options.name} to have just the ports {listed}.")
-    for name in (name for name in delays if len(loaded.find(name) or ()) != 1):
+    for name in (name for name, bit in places if len(loaded.find(name) or ()) <= bit):
         raise LutnetError(f"--formal finds each delay by the name of its wire, and {name} is gone.")
 
     try:
-        shown = [wire for name in (*outputs, *delays) for wire in loaded.find(name) or ()]
+        shown = [wire for name in outputs for wire in loaded.find(name) or ()]
+        shown += [(loaded.find(name) or ())[bit] for name, bit in places]
         circuit, wires = loaded.circuit(shown)
     except LutnetError as error:
         if found := re.match(rf"net {re.escape(_UNDEFINED)}\S* of module (\S+)", str(error)):
@@ -56,7 +64,8 @@ def load_core(design: Design, sources: Sources) -> Circuit:
             ) from None
         raise
     used = dict(zip(wires, circuit.inputs["inputs"], strict=True))
-    x = [used.get(wire, spare) for spare, wire in enumerate(loaded.find("x") or (), circuit.size)]
+    given = (wire for name in ("x", *controls) for wire in loaded.find(name) or ())
+    x = [used.get(wire, spare) for spare, wire in enumerate(given, circuit.size)]
     nets = iter(circuit.outputs["outputs"])
     return replace(
         circuit,
@@ -65,6 +74,18 @@ def load_core(design: Design, sources: Sources) -> Circuit:
         outputs={name: tuple(next(nets) for _ in range(n)) for name, n in outputs.items()}
         | {DELAYS: tuple(nets)},
     )
+
+
+def _state(design: Design) -> list[tuple[str, int]]:
+    """The net and the bit of each flip-flop that keeps state."""
+    if not design.logic.shifts:
+        return []
+    instances, places = list(design.emitted.instances), {}
+    for layer, _, (last,), *_, inner in design.mapped.shifts:
+        # A LUT's flip-flops are register `r` of Yosys's model.
+        name = f"{instances[layer]}.{f'S{last}.r' if inner else wire_name(last)}"
+        places |= {net: (name, bit) for bit, net in enumerate((*inner, last))}
+    return [places.pop(shift.outputs[0]) for shift in design.logic.shifts] + list(places.values())
 
 
 def _lower(sources: Sources, top: str, family: FamilyName) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 from lutnet.design import Design
 from lutnet.hardware import HardwareOptions
 from lutnet.netlist.mapping.mapper import map_network
-from lutnet.verification import signals
+from lutnet.verification import signals, testbench
 from lutnet.verification.formal.prove import prove_circuit, prove_design
 from lutnet.verification.verify import verify_design
 from tests.netlist.lowering import circuit_of
@@ -19,12 +19,13 @@ from tests.signals import SHAPES, signal_network
 @pytest.fixture(autouse=True)
 def few_samples(monkeypatch):
     monkeypatch.setattr(signals, "_SAMPLES", 1 << 14)
+    monkeypatch.setattr(testbench, "_MOST_CLOCKS", 200)
 
 
 @pytest.fixture(scope="module")
 def design():
     """It has shift register LUTs, a pipeline and two outputs."""
-    network = signal_network((70, 10, (6, 30), (10,)), others=True, lag=20)
+    network = signal_network((70, 10, (6, 30), (10,)), 1, others=True, lag=20)
     return Design(network, HardwareOptions(pipeline=2, scores=True, luts=170))
 
 
@@ -52,17 +53,18 @@ def test_the_estimate_is_what_synthesis_counts(design):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("old", "new", "message", "simulator"),
     [
-        (r"\.CE\(.*\)", ".CE(1'b1)", "with gaps and resets"),
-        (r"\.rst\(rst\)", ".rst(1'b0)", "y_valid is wrongly"),
+        (r"\.CE\(.*\)", ".CE(1'b1)", "with gaps and resets", "icarus"),
+        (r"\.rst\(rst\)", ".rst(1'b0)", "y_valid is wrongly", "amaranth"),
     ],
 )
-def test_a_corrupted_core_fails(design, old, new, message):
+def test_a_corrupted_core_fails(design, old, new, message, simulator):
     sources = sources_of(design, old, new)
-    result = verify_design(design, simulator="amaranth", sources=sources)
+    result = verify_design(design, simulator=simulator, sources=sources)
     assert result.mismatches and message in result.message
-    assert not result.checks[-1].mismatches and result.checks[-1].subject == "amaranth"
+    # That simulator is given the design's own Verilog, which is right.
+    assert result.checks[-1].subject == simulator and not result.checks[-1].mismatches
     assert prove_design(design, sources=sources).verdict == "unknown"
 
 

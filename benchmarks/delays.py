@@ -44,14 +44,14 @@ FITTED = {
     "small, for depth": ("6 x 20 votes", DEPTH, 0),
     "small, without chains": ("6 x 20 votes", CHAINLESS, 0),
     "trained": ("mnist-ice40", DEPTH, 0),
-    "trained, 6 stages": ("mnist-ice40", AREA, 6),
 }
 UNSEEN = {
     "four classes": ("4 x 7 votes", DEPTH, 0),
     "ten classes": ("10 x 12 votes", AREA, 0),
     "ten classes, 4 stages": ("10 x 12 votes", DEPTH, 4),
-    "trained with six inputs, 2 stages": ("mnist-345", DEPTH, 2),
+    "jets, 2 stages": ("jets-100-depth6", DEPTH, 2),
 }
+TOO_SLOW = {("ecp5", "trained"), ("ice40", "trained")}  # Their routers take minutes.
 TOP = """
 module top(input clk, input rx, output reg tx);
   reg [{x}:0] x;
@@ -88,18 +88,20 @@ def estimated_ns(design, delays):
 
 def fit(delays, cases):
     """Least squares on ratios, with a weak pull towards `delays` for what the cases leave open."""
-    fields = ("register", "table", "node", "chain", "growth")
+    fields = ("register", "table", "chain")
 
     def scaled(logs):
         factors = zip(fields, np.exp(logs), strict=True)
-        return delays._replace(**{k: round(getattr(delays, k) * by) for k, by in factors})
+        found = delays._replace(**{key: round(getattr(delays, key) * by) for key, by in factors})
+        # Small designs say little about long wires. This is the ratio on Gowin, with a large one.
+        return found._replace(node=3 * found.table)
 
     def errors(logs):
         ratios = [estimated_ns(design, scaled(logs)) / ns for design, ns in cases]
         return [*np.log(ratios), *0.05 * logs]
 
     start = np.full(len(fields), 0.1)
-    return scaled(least_squares(errors, start, diff_step=0.2, max_nfev=30).x)
+    return scaled(least_squares(errors, start, diff_step=0.3, max_nfev=30).x)
 
 
 def main():
@@ -111,6 +113,8 @@ def main():
     for board in map(open_board, options.boards):
         cases = []
         for name, case in (FITTED if options.fit else FITTED | UNSEEN).items():
+            if (board.family, name) in TOO_SLOW:
+                continue
             design = design_of(board, *case)
             routed, guess = routed_ns(board, name, design), design.period / 1000
             cases.append((design, routed))

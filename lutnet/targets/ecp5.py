@@ -167,9 +167,9 @@ FAMILY = Family(
     widest_table=6,
     chain=Chain(_fits, shortest=3, in_pairs=True, closed=True),
     has_logic_cells=False,
-    # Roughly what nextpnr finds at speed 6.
+    # Fitted by benchmarks/delays.py to what nextpnr finds at speed 6.
     delays=Delays(
-        register=700, table=1400, node=2400, chain=2000, position=40, source="ECP5 at speed 6"
+        register=1010, table=840, node=2520, chain=2120, position=40, source="ECP5 at speed 6"
     ),
     ram=Ram(18432, SHAPES_18K, distributed=((16, 4, 6),)),
     estimates=Estimates(counting=1.9, xnor=0.8, multiplexer=0.8, rom_multiplexer=0.2),

@@ -188,9 +188,9 @@ FAMILY = Family(
     widest_table=6,
     chain=Chain(_fits, in_pairs=True, closed=True, placer_adds_ends=True),
     has_logic_cells=False,
-    # Roughly what nextpnr finds on the GW1NR-9 C6/I5.
+    # Fitted by benchmarks/delays.py to what nextpnr finds on the GW1NR-9 C6/I5.
     delays=Delays(
-        register=900, table=2000, node=3000, chain=3000, position=60, source="the GW1NR-9"
+        register=770, table=1500, node=4500, chain=1830, position=60, source="the GW1NR-9"
     ),
     ram=Ram(18432, SHAPES_18K, distributed=((16, 4, 6),)),
     estimates=Estimates(counting=1.35, xnor=1, multiplexer=0.8, rom_multiplexer=0.2),

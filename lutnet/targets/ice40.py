@@ -153,9 +153,9 @@ FAMILY = Family(
     widest_table=4,
     chain=Chain(fits_wires, closed=True, bypasses_luts=True, placer_adds_ends=True),
     has_logic_cells=True,
-    # Roughly what nextpnr finds on the UP5K.
+    # Fitted by benchmarks/delays.py to what nextpnr finds on the UP5K.
     delays=Delays(
-        register=1500, table=3200, node=4600, chain=4000, position=280, source="the iCE40UP5K"
+        register=870, table=3020, node=9060, chain=2850, position=280, source="the iCE40UP5K"
     ),
     ram=Ram(4096, ((256, 16), (512, 8), (1024, 4), (2048, 2))),
     estimates=Estimates(counting=1.35, xnor=1, multiplexer=0.8, rom_multiplexer=1),

@@ -12,6 +12,7 @@ class Timing:
 
     def __init__(self, design: Mapped, trained: Collection[int] = ()) -> None:
         delays = design.family.delays
+        node = delays.node_among(len(design.cells))
 
         def delay(cell: Cell) -> int:
             if isinstance(cell, Shift):
@@ -24,7 +25,7 @@ class Timing:
                 return max(times.values(), default=0)
             if isinstance(cell, Adder):
                 return delays.chain + delays.position * len(cell.left)
-            return delays.node if cell.layer in trained else delays.table
+            return node if cell.layer in trained else delays.table
 
         self._register = delays.register
         self._size = design.size

@@ -20,6 +20,7 @@ Atom = tuple[int, ...]
 SHAPES_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 BLOCK = 8
 """The positions of a CARRY8, and the LUTs that an UltraScale+ device has for each of them."""
+_USUAL_CELLS = 700
 _LIKELY_SHARE = (0, 0.5, 0.5, 0.65, 0.85, 0.95)
 
 
@@ -76,7 +77,7 @@ class Delays(NamedTuple):
     register: int
     table: int
     node: int
-    """A trained table, whose sources lie anywhere in the design."""
+    """A trained table, whose sources lie anywhere in a design of the usual size."""
     chain: int
     position: int
     source: str = ""
@@ -86,6 +87,10 @@ class Delays(NamedTuple):
     def level(self) -> int:
         """Of a typical level of logic."""
         return (self.table + self.node) // 2
+
+    def node_among(self, cells: int) -> int:
+        """Of a trained table in a design of so many cells. Its wires grow with their root."""
+        return round(self.table + (self.node - self.table) * (cells / _USUAL_CELLS) ** 0.5)
 
 
 class Ram(NamedTuple):

@@ -149,7 +149,7 @@ class PortMap(Record):
     @property
     def interval(self) -> int:
         """The most clocks between the results of samples that come back to back."""
-        return self.stream.interval if self.stream else 1
+        return self.stream.interval if self.stream else self.framing.hop if self.framing else 1
 
 
 def port_map(design: MappedDesign) -> PortMap:

@@ -137,10 +137,14 @@ class Netlist(Record):
         lengths = {node.samples for node in nodes if isinstance(node, MovingSum)} - {1}
         return frame if hop >= window and window % frame not in lengths else gcd(frame, hop)
 
+    def require_no_framing(self, subject: str) -> None:
+        """Refuse a model of a signal, for work that needs a result for every sample."""
+        if self.framing:
+            raise LutnetError(f"{subject} cannot be worked out for a model of a signal.")
+
     def require_no_delays(self, subject: str) -> None:
         """Refuse delays, for work that takes each sample on its own."""
-        if self.framing:
-            raise LutnetError(f"{subject} is not defined for a model of a signal.")
+        self.require_no_framing(subject)
         if self.history:
             raise LutnetError(
                 f"{subject} needs a model that takes each sample on its own, and this one has "

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import lutnet
 from lutnet.data.quantisers import FixedWord
 from lutnet.data.targets import Value
 from lutnet.errors import LutnetError
@@ -60,3 +61,11 @@ _TOTAL = MovingSum(sources=(0,), samples=2)
 def test_the_rules_of_a_signal(network, fault):
     with pytest.raises(LutnetError, match=fault):
         check(network)
+
+
+def test_studies_of_single_samples_refuse_a_signal():
+    network = signal_network()
+    windows = windows_of(network, random_words(network, 50))
+    for study in lutnet.robustness, lutnet.faults:
+        with pytest.raises(LutnetError, match="model of a signal"):
+            study(network, (windows, ["c0", "c1"]))

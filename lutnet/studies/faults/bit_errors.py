@@ -144,6 +144,7 @@ def _memory(
         raise LutnetError("`netlist` needs the folder of a design, not a Network.")
     design = open_design(model) if netlist else None  # type: ignore[arg-type]
     network = design.network if design else open_model(model)
+    network.require_no_framing("The effect of bit errors")
     recipe = training_run(model, network)[0]
     test = held_out(model, network, _labelled(recipe, network, data), data)
     if most is not None:

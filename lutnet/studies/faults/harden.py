@@ -103,6 +103,7 @@ def harden(
     if area is not None and not 1 <= area < np.inf:
         raise LutnetError(f"--area is a factor on the LUTs, of 1 or more, not {area:g}.")
     network = open_model(model)
+    network.require_no_framing("Redundancy")
     recipe, words = training_run(model, network)
     recipe = recipe.for_trained_model(options)
     if recipe.output == "scores":

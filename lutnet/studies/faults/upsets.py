@@ -72,6 +72,7 @@ def upsets(folder: Place, data: Data | None = None, out: Place | None = None) ->
         out: A folder for upsets.json. By default, nothing is written.
     """
     design = open_design(folder)
+    design.network.require_no_framing("The effect of upsets")
     path = design.folder
     if data is None:
         words, repeats = design.test_words(), None

@@ -16,8 +16,9 @@ REDRAW_EVERY = 20
 WIRING_SHARE = 0.8
 """The share of the steps in which wiring is learned."""
 _OFFERS = 1 << 15
-# The final pull on weights and entries, times the root of the number of steps.
-_SHARPEN = 0.25
+# The final pull on weights and entries, times the root of the number of steps. That on the weights
+# works against their updates, so it is given as a multiple of their rate.
+_SHARPEN = 12.5
 _PUSH = 0.35
 
 
@@ -162,7 +163,7 @@ class LutOptimiser:
             state.moments["wiring_first"],
             state.moments["wiring_second"],
             self.wiring_rate * correction,
-            _SHARPEN / self.steps**0.5 * share**3,
+            _SHARPEN * self.wiring_rate / self.steps**0.5 * share**3,
         )
         _put_back(state.layer.wiring, wiring)
 

@@ -165,8 +165,8 @@ class Augment(Record):
     default it follows from the size of the table. Signals: the greatest deviation of the noise, as
     a share of the window's own. By default it is 0.1."""
     gain: float | None = Field(default=None, ge=0, le=100)
-    """Signals: each is multiplied or divided by up to 1 plus this. By default it is 0.25, or for
-    WAV files, 1.5."""
+    """Images and signals: each is multiplied or divided by up to 1 plus this. By default it is 0.25
+    for signals, 1.5 for WAV files, and 0 for images."""
 
 
 class Settings(HardwareOptions):

@@ -57,3 +57,13 @@ def test_elastic_displacement_is_smooth_and_uneven():
     places, sources = displacements(elastic=0.02)
     steps = np.abs(np.diff(sources - places, axis=2))
     assert 0.005 < steps.mean() < 0.25 * np.abs(sources - places).mean()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.float32])
+def test_gain_scales_each_image_and_saturates_at_the_ends_of_the_data(dtype):
+    least = -100 if dtype == np.int8 else 0
+    images = np.tile(np.array([least, 0, 40, 120], dtype), (5000, 1, 1, 1))
+    low, black, grey, high = warped(images, gain=1)[:, 0, 0].T.astype(float)
+    assert 20 <= grey.min() < 24 and 70 < grey.max() <= 80 and not black.any()
+    np.testing.assert_allclose(high, np.minimum(3 * grey, 120), atol=2)
+    np.testing.assert_allclose(low, np.maximum(least * grey / 40, least), atol=3)

@@ -1,4 +1,4 @@
-"""Image augmentation: small random affine and elastic distortions."""
+"""Image augmentation: small random affine and elastic distortions, and changes of gain."""
 
 import numpy as np
 from numba import prange
@@ -27,11 +27,13 @@ def warp(
     starts = (corners[:, 0] * width + corners[:, 1]).astype(np.uint32)
     flat = np.ascontiguousarray(images).reshape(*images.shape[:2], -1)
     result = np.empty_like(flat)
-    rounding = 0.5 if np.issubdtype(images.dtype, np.integer) else 0.0
+    is_whole = np.issubdtype(images.dtype, np.integer)
+    # A gain makes soft edges cross a threshold elsewhere, so strokes get thicker or thinner.
+    gains = (1 + (augment.gain or 0)) ** generator.uniform(-1, 1, count)
+    ends = (flat.min(), flat.max()) if augment.gain else (-np.inf, np.inf)
     right, down = int(width > 1), width * (height > 1)
-    _resample(
-        flat, starts, places - corners, right, down, images_a_warp, np.float32(rounding), result
-    )
+    levels = gains.astype(np.float32), np.float32(is_whole / 2), *np.float32(ends)
+    _resample(flat, starts, places - corners, right, down, images_a_warp, *levels, result)
     return result.reshape(images.shape)
 
 
@@ -73,7 +75,10 @@ def _resample(
     right: int,
     down: int,
     images_a_warp: int,
+    gains: NDArray[np.float32],
     rounding: np.float32,
+    least: np.float32,
+    greatest: np.float32,
     result: NDArray[np.generic],
 ) -> None:
     for index in prange(len(images)):
@@ -87,4 +92,5 @@ def _resample(
                 top, bottom = np.float32(image[at]), np.float32(image[at + jump])
                 top += across[pixel] * (np.float32(image[at + step]) - top)
                 bottom += across[pixel] * (np.float32(image[at + jump + step]) - bottom)
-                target[pixel] = top + lower[pixel] * (bottom - top) + rounding
+                value = gains[which] * (top + lower[pixel] * (bottom - top))
+                target[pixel] = max(least, min(value, greatest)) + rounding

@@ -304,8 +304,6 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
     if framing:
         warps = ["augment.rotate", "augment.elastic", "augment.flip"]
         refuse(asked, warps, "is for pictures, and these samples are a signal")
-    elif "augment.gain" in asked:
-        refuse(asked, ["augment.gain"], "is for a signal (--signal)")
     elif dataset.train.image_shape or recipe.inputs.shape:
         refuse(asked, ["augment.noise"], "is for tables, and these samples are pictures")
     else:

@@ -21,7 +21,8 @@ from lutnet.flow import fit as training
 from lutnet.flow.folder import OUT, Place
 from lutnet.flow.hardware import generate
 from lutnet.flow.predict import answers, read_samples
-from lutnet.flow.recipe import Recipe, resolve
+from lutnet.flow.recipe import Recipe
+from lutnet.flow.resolve import resolve
 from lutnet.hardware import HardwareOptions
 from lutnet.hdl.ports import PortMap
 from lutnet.options import as_list
@@ -196,12 +197,15 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
         outputs, scores = answers(self.network_, quantise(self.network_.inputs, samples))
         if scores is not None and scores.shape[1] == 1:
             self.threshold_ = scores[outputs == 1].min(initial=scores.max() + 1) - 0.5
-        leads, rows = self._leads(outputs, scores), np.arange(len(samples))
+        leads = self._leads(outputs, scores)
+        truth = (
+            np.eye(len(self.classes_))[samples.targets] if samples.soft is None else samples.soft
+        )
 
         def loss(scale: float) -> float:
             # A little doubt keeps the scale finite where every row is right.
             logs = special.log_softmax(scale * leads, axis=1)
-            return float(-logs[rows, samples.targets].sum() - logs.mean())
+            return float(-(logs * truth).sum() - logs.mean())
 
         self.scale_ = optimize.minimize_scalar(loss, bounds=(1e-3, 20)).x
 

@@ -1,9 +1,6 @@
 """Recipes: everything that decides a run, from a YAML file, a built-in name and options."""
 
-import logging
 from collections.abc import Mapping
-from difflib import get_close_matches
-from itertools import product
 from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -12,36 +9,29 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from lutnet import yaml_files as yaml
 from lutnet.board import files as board_files
-from lutnet.board.clocking import check_baud, clocking
-from lutnet.board.description import Board
+from lutnet.board.clocking import clocking
 from lutnet.data import named
 from lutnet.data.declared import parse_formats, parse_word
 from lutnet.data.labels import Task
 from lutnet.data.layout import MAX_WINDOW
 from lutnet.data.load import Data
-from lutnet.data.metrics import needs_balance
 from lutnet.data.samples import Dataset
 from lutnet.data.sources import SignalOptions
-from lutnet.data.targets import Value
 from lutnet.errors import LutnetError
 from lutnet.flow.columns import Categories, ColumnOptions, Formats, Labels, OneOrMore, Text
 from lutnet.flow.guided import load_guided
-from lutnet.flow.start import inherited_options
 from lutnet.hardware import MAX_PIPELINE
 from lutnet.hdl.names import check_name
 from lutnet.hdl.shells import protocol
 from lutnet.hdl.shells.axis import BUS_WIDTH, check_bus_width
-from lutnet.options import given, no_effect, refuse
-from lutnet.train.settings import ALARM_RATE, Settings
+from lutnet.options import refuse
+from lutnet.train.settings import Settings
 from lutnet.validation import validate
 from lutnet.verification.result import SimulatorName
 
-log = logging.getLogger(__name__)
-
 BUILT_IN = Path(__file__).parent.parent / "recipes"
-DEFAULT = "digits"
 # Their mappings are values and not sections, since a column's name may hold a dot.
-_BY_COLUMN = ("categories", "format")
+BY_COLUMN = ("categories", "format")
 
 
 class Recipe(ColumnOptions, Settings):
@@ -155,7 +145,7 @@ class Recipe(ColumnOptions, Settings):
     @field_validator("board", mode="before")
     @classmethod
     def _a_path_is_text(cls, board: object) -> object:
-        return _path_text(board) or board
+        return path_text(board) or board
 
     @model_validator(mode="after")
     def _formats_are_known(self) -> Self:
@@ -226,7 +216,7 @@ class Recipe(ColumnOptions, Settings):
 
     def changed(self, options: Mapping[str, Any]) -> "Recipe":
         """This recipe with `options` on top. Sections merge, and a key may be `section.key`."""
-        return validate(Recipe, _merged(self.model_dump(exclude_unset=True), options))
+        return validate(Recipe, merged(self.model_dump(exclude_unset=True), options))
 
 
 def built_in_names() -> list[str]:
@@ -248,117 +238,6 @@ def read(path: Path) -> Recipe:
     )
 
 
-def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[Recipe, Dataset]:
-    """The recipe that a command's arguments amount to, and its data. An option of None is unset."""
-    options = given(options)
-    recipe = _named_recipe(DEFAULT if source is None and "data" not in options else source)
-    if recipe is None:
-        # After a public set's name, --data is a local copy of it.
-        is_public = isinstance(source, str) and source in named.NAMES
-        if (
-            source is not None
-            and options.setdefault("data", source) is not source
-            and not is_public
-        ):
-            raise LutnetError(
-                f"{source} is not a recipe, so --data cannot follow it.{_hint(source)}"
-            )
-        recipe = Recipe()
-    objects = _take_objects(options)
-    # A stored recipe holds every default, so only its other values were asked for.
-    asked = _dotted(recipe.model_dump(exclude_defaults=True)) | _dotted(options)
-    if "data" in options:
-        # The recipe's test part belongs to its own data, and may lie within the new.
-        options.setdefault("test", None)
-
-    if (start := objects.get("start", options.get("start", recipe.start))) is not None:
-        earlier = validate(Recipe, inherited_options(start)).model_dump(exclude_defaults=True)
-        recipe = validate(Recipe, _merged(earlier, recipe.model_dump(exclude_unset=True)))
-    sources = {key: options[key] for key in ("data", "test") if key in options}
-    recipe = recipe.changed(options | {key: _path_text(value) for key, value in sources.items()})
-    recipe.refuse_unused(asked)
-    board = board_files.open_board(recipe.board) if recipe.board else None
-    if board:
-        recipe = _on_board(recipe, board)
-    data = sources.get("data", recipe.data)
-    if data is None:
-        raise LutnetError("The recipe names no data. Add `data:` to it, or give --data.")
-    if data is source and _path_text(source) and not Path(str(source)).exists() and _hint(source):
-        raise LutnetError(f"There is no file, folder or recipe {source}.{_hint(source)}")
-    dataset = recipe.load(data, sources.get("test", recipe.test), **objects)
-    targets = [output.target for output in dataset.train.outputs]
-    kinds = (f"{len(t.labels)} classes" if t.kind == "classes" else "a number" for t in targets)
-    what = ", ".join(f"{t.name!r} ({kind})" for t, kind in zip(targets, kinds, strict=True))
-    what = "anomalies" if dataset.train.all_normal else what
-    features = f"{len(dataset.train.names)} features"
-    if framing := dataset.train.framing:
-        features = f"{framing.window:,} samples of {len(dataset.train.names)} channel(s)"
-        features += f" at {framing.rate:g} Hz" if framing.rate else ""
-        features += f", with a result every {framing.hop:,}"
-    log.info("Predicting %s from %s.", what, features)
-    if dataset.train.all_normal and recipe.false_positive_rate is None:
-        recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
-    if recipe.score_ports and all(isinstance(each, Value) for each in targets):
-        option = "--scores" if recipe.scores else "--output scores"
-        raise LutnetError(f"{option} is for classes. In a regression, the output is the score.")
-    if framing:
-        warps = ["augment.rotate", "augment.elastic", "augment.flip"]
-        refuse(asked, warps, "is for pictures, and these samples are a signal")
-    elif dataset.train.image_shape or recipe.inputs.shape:
-        refuse(asked, ["augment.noise"], "is for tables, and these samples are pictures")
-    else:
-        warps = [key for key in asked if key.startswith("augment.") and key != "augment.noise"]
-        refuse(asked, warps, "is for pictures (--images), and these samples are not")
-    if recipe.false_positive_rate and not dataset.train.other_targets:
-        if recipe.balance is False:
-            raise LutnetError(
-                "--no-balance has no effect: the false-positive rate weighs the classes."
-            )
-        recipe = recipe.changed({"balance": True})
-    elif "loss" in objects or dataset.train.soft is not None:
-        if recipe.balance and "loss" in objects:
-            raise no_effect("balance", "weighs the classes in lutnet's own loss")
-        # The teacher, or the loss, has already settled what each class is worth.
-        recipe = recipe.changed({"balance": bool(recipe.balance)})
-    elif recipe.balance is None:
-        recipe = recipe.changed({"balance": needs_balance(dataset.train)})
-        if recipe.balance:
-            log.info(
-                "The classes are very uneven, so training and the baseline go by balanced "
-                "accuracy. --no-balance goes by plain accuracy."
-            )
-    if board and recipe.luts is None and recipe.model.hidden is None and not recipe.model.layers:
-        luts = board_files.budget(board, len(dataset.train.names), recipe.inputs.bits)
-        log.info("Training for %s, within %d of its %d LUTs.", board.name, luts, board.luts)
-        recipe = recipe.changed({"luts": luts})
-    return recipe, dataset
-
-
-def _take_objects(options: dict[str, Any]) -> dict[str, Any]:
-    """Take the models, arrays and functions out of `options`, since a recipe cannot hold them."""
-    objects = {key: options.pop(key) for key in ("augment", "loss") if callable(options.get(key))}
-    if "loss" in options:
-        raise LutnetError("`loss` takes a function, and so only in Python.")
-    for key in options.keys() & {"weight", "teacher", "start"}:
-        value, options[key] = options[key], _path_text(options[key])
-        objects |= {key: value} if options[key] is None else {}
-    return objects
-
-
-def _on_board(recipe: Recipe, board: Board) -> Recipe:
-    if "target" in recipe.model_fields_set and recipe.target != board.family:
-        raise LutnetError(
-            f"{board.name} is of family {board.family}, and the target is {recipe.target}. "
-            "Leave the target out."
-        )
-    if recipe.luts is not None and recipe.luts > board.luts:
-        raise LutnetError(
-            f"{board.name} has {board.luts:,} LUTs: --luts cannot be {recipe.luts:,}."
-        )
-    check_baud(board, clocking(board, recipe.clock).mhz, recipe.baud)
-    return recipe.changed({"target": board.family, "device": board.device})
-
-
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     """Options from texts such as `training.steps=500`, whose values are YAML."""
     options = {}
@@ -377,54 +256,22 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     return options
 
 
-def _named_recipe(source: object) -> Recipe | None:
-    if isinstance(source, Recipe):
-        return source
-    if isinstance(source, str) and source in built_in_names():
-        return read(BUILT_IN / f"{source}.yaml")
-    text = _path_text(source)
-    is_file = text is not None and text.lower().endswith((".yaml", ".yml"))
-    return read(Path(str(text)).expanduser()) if is_file else None
-
-
-def _path_text(data: object) -> str | None:
+def path_text(data: object) -> str | None:
     """None for data in memory, which a recipe cannot name."""
     return str(data) if isinstance(data, str | Path) else None
 
 
-def _hint(source: object) -> str:
-    names = [] if source in named.NAMES else built_in_names()
-    close = get_close_matches(_path_text(source) or "", names, n=1)
-    return f" Did you mean the recipe {close[0]!r}?" if close else ""
-
-
-def _dotted(options: Mapping[str, Any], section: str = "") -> dict[str, Any]:
-    """Each option under its whole key, such as `training.steps`. None may be given twice."""
-    found: dict[str, Any] = {}
-    for key, value in options.items():
-        if isinstance(value, BaseModel):
-            value = value.model_dump(exclude_defaults=True)
-        name = f"{section}{key}"
-        is_section = isinstance(value, Mapping) and key not in _BY_COLUMN
-        inner = _dotted(value, f"{name}.") if is_section else {name: value}
-        for first, second in product(found, inner):
-            short, long = sorted((first, second), key=len)
-            if f"{long}.".startswith(f"{short}."):
-                raise LutnetError(f"{short} is given twice.")
-        found |= inner
-    return found
-
-
-def _merged(base: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def merged(base: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """`options` on top of `base`. Sections merge, and a key may be `section.key`."""
+    result = dict(base)
     for key, value in options.items():
         key, dot, rest = str(key).partition(".")
         if dot:
             value = {rest: value}
         if isinstance(value, BaseModel):
             value = value.model_dump(exclude_unset=True)
-        if isinstance(value, Mapping) and key not in _BY_COLUMN:
-            section = merged.get(key)
-            value = _merged(section if isinstance(section, Mapping) else {}, value)
-        merged[key] = value
-    return merged
+        if isinstance(value, Mapping) and key not in BY_COLUMN:
+            section = result.get(key)
+            value = merged(section if isinstance(section, Mapping) else {}, value)
+        result[key] = value
+    return result

@@ -11,8 +11,9 @@ from lutnet.data.load import Data
 from lutnet.errors import LutnetError
 from lutnet.flow.finish import Stopwatch, finish
 from lutnet.flow.folder import OUT, PAGE, REPORT, Place, output_folder
-from lutnet.flow.recipe import Recipe, resolve
+from lutnet.flow.recipe import Recipe
 from lutnet.flow.report import Report
+from lutnet.flow.resolve import resolve
 from lutnet.flow.training import Training, train_in
 from lutnet.synthesis.tools import YOSYS, preparing
 from lutnet.verification import simulators

@@ -7,7 +7,7 @@ import lutnet
 from lutnet.board.files import BUILT_IN, budget, built_in_names, open_board
 from lutnet.cli.main import main
 from lutnet.errors import LutnetError
-from lutnet.flow.recipe import resolve
+from lutnet.flow.resolve import resolve
 
 PLATFORMS = {
     "arty-a7": "arty_a7.ArtyA7_35Platform",

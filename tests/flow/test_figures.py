@@ -12,7 +12,7 @@ import lutnet
 from lutnet.cli.summaries import flow as show
 from lutnet.data.samples import Samples
 from lutnet.flow.overlap import row_hashes
-from lutnet.flow.recipe import resolve
+from lutnet.flow.resolve import resolve
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import pytest
 
 from lutnet.errors import LutnetError
 from lutnet.flow import recipe as recipes
-from lutnet.flow.recipe import Recipe, parse_assignments, read, resolve
+from lutnet.flow.recipe import Recipe, parse_assignments, read
+from lutnet.flow.resolve import resolve
 from tests.flows import write_fruit
 
 

@@ -13,7 +13,7 @@ from torch import nn
 import lutnet
 from lutnet import LutnetError
 from lutnet.data.guidance import decided
-from lutnet.flow.recipe import resolve
+from lutnet.flow.resolve import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from torch import nn
 import lutnet
 from lutnet import LutnetError
 from lutnet.data.quantisers import Range
-from lutnet.flow.recipe import resolve
+from lutnet.flow.resolve import resolve
 from lutnet.netlist import file
 from lutnet.netlist.evaluate import evaluate
 from lutnet.train import ClassHead, LutLayer, Thermometer, XnorLayer, export

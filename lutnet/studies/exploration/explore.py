@@ -15,7 +15,8 @@ from lutnet.flow.fit import job_name
 from lutnet.flow.folder import OUT, ROWS, Folder, Place, as_json, output_folder
 from lutnet.flow.overlap import SplitRows
 from lutnet.flow.predict import assess
-from lutnet.flow.recipe import Recipe, resolve
+from lutnet.flow.recipe import Recipe
+from lutnet.flow.resolve import resolve
 from lutnet.netlist import file
 from lutnet.options import as_list, check_least, no_effect
 from lutnet.studies.exploration import front

@@ -31,6 +31,8 @@ report = lutnet.run(
 )
 build, framing = report.build, report.framing
 print(f"{report.accuracy:.1%} of the test clips are right")
+# Those are centred in their windows. A live sound is not, and the LEDs must also stay off for hiss.
+print(f"{report.live.accuracy:.1%} are shown right when they are joined with random gaps")
 print(f"every {framing.hop / framing.rate:.3f} s it judges the last {framing.window} samples")
 print(f"the microphone gives {build.sample_rate:g} samples a second, for files of {framing.rate:g}")
 print(f"{Path(folder, build.bitstream)}: {build.logic.used} logic cells in all")

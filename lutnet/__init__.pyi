@@ -85,8 +85,7 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take. By default area.
+            little more area. By default area.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
             By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
@@ -213,8 +212,7 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take. By default area.
+            little more area. By default area.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
             By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
@@ -349,8 +347,7 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take.
+            little more area.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
             default, the board's.
@@ -449,8 +446,7 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
             board's; without one, `xilinx` means UltraScale+.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take. By default area.
+            little more area. By default area.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
             By default 0.
         clock: The clock in MHz, for a board or a UART. With `pipeline`, each stage must meet it. By
@@ -559,8 +555,7 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
         baud: The UART's rate.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take.
+            little more area.
         luts: The most LUTs that the whole design may take, counted as its footprint, which includes
             its carry chains, and on iCE40 the flip-flops that fill a logic cell alone. Without it,
             training chooses a size from the task, unless the recipe fixes the network.
@@ -779,8 +774,7 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx.
         goal: What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a
-            little more area. `generate` with no limit at all takes the fewest LUTs, whatever their
-            carry chains take.
+            little more area.
         pipeline: The number of register stages, which for a parallel core is its latency in clocks.
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.

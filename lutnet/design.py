@@ -38,11 +38,8 @@ class Design(MappedDesign):
         # Triplicated cells are known by their places in one mapping.
         strategy = None if choices else self.logic.strategy if cells else self._strategy
         design = Design(self.network, changed, cells, strategy=strategy)
-        limits = {(each.depth, each.period) for each in (self.options, changed)}
-        is_free = strategy or limits == {(None, None)}
-        holds = is_free or differing.isdisjoint({"depth", "latency", "clock", "pipeline"})
-        if "logic" in vars(self) and holds and not choices and "device" not in differing:
-            design.logic = self.logic
+        if differing.isdisjoint({"target", "device", "scores", "output"}):
+            design._build = self._build
         return design
 
     def settled(self) -> "Design":

@@ -20,8 +20,7 @@ class HardwareOptions(Budget):
     without one, `xilinx` means UltraScale+."""
     goal: Goal = "area"
     """What the mapping keeps small: `area`, or `depth`, which takes fewer levels for a little more
-    area. `generate` with no limit at all takes the fewest LUTs, whatever their carry chains
-    take."""
+    area."""
     pipeline: int = Field(default=0, ge=0, le=MAX_PIPELINE)
     """The number of register stages, which for a parallel core is its latency in clocks."""
     clock: Megahertz | None = None

@@ -33,4 +33,7 @@ def measure_rows(result: Any) -> list[tuple[str, str]]:
                     (f"{prefix}False positives", f"{100 * result.false_positive_rate:.3g}%{aim}")
                 )
             rows.append((f"{prefix}Threshold", f"class 1 from a score of {result.threshold}"))
+    if live := result.live:
+        errors = f"{live.missed:,} of {live.clips:,} missed, {live.wrong:,} showed a wrong class"
+        rows.append(("Clips with random gaps", f"{live.accuracy:.2%}; {errors}"))
     return rows

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import version
+from math import ceil
 from typing import Any, NamedTuple
 
 from lutnet.board import place, vendor
@@ -137,13 +138,14 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
     design = design if is_fixed or options.latency else design.settled()
     most = MAX_PIPELINE
     if options.latency and not design.is_streamed:
-        most = max(1, int(options.latency * clock.mhz / 1000 + 1e-9))
+        # The moving sums of a signal take a clock of their own.
+        most = max(1, int(options.latency * clock.mhz / 1000 + 1e-9) - bool(design.network.framing))
     pipeline = (
         options.pipeline if is_fixed else min(most, design.pipeline_for(CLOCK_MARGIN * 1e6 / mhz))
     )
     while True:
         design = design.changed(pipeline=pipeline, clock=mhz, device=board.device)
-        _require_latency(design, clock)
+        _require_latency(design, clock, is_fixed=is_fixed)
         chip = _Chip(design, clock, baud)
         if isinstance(board.devices.tools, VendorTool):
             _require_clock(design, board, mhz)
@@ -169,13 +171,17 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
         pipeline = more
 
 
-def _require_latency(design: Design, clock: Clocking) -> None:
-    limit, latency = design.options.latency, 1000 * design.ports.latency / clock.mhz
-    if limit and latency > limit + 1e-9:
-        raise LutnetError(
-            f"--latency {limit:g} is too short: at {clock.mhz:g} MHz, the least that can be met is "
-            f"{latency:.1f} ns. Raise --clock, or use fewer stages."
-        )
+def _require_latency(design: Design, clock: Clocking, *, is_fixed: bool) -> None:
+    limit, clocks = design.options.latency, design.ports.latency
+    if not limit or 1000 * clocks / clock.mhz <= limit + 1e-9:
+        return
+    if not (is_fixed or design.is_streamed):
+        clocks += max(0, design.pipeline_for(1e6 / clock.fastest) - design.options.pipeline)
+    raise LutnetError(
+        f"--latency {limit:g} is too short: at {clock.mhz:g} MHz, the least that can be met is "
+        f"{ceil(10_000 * clocks / clock.mhz - 1e-6) / 10:g} ns. "
+        f"Raise --clock{', or use fewer stages' * is_fixed}."
+    )
 
 
 def _require_clock(design: Design, board: Board, mhz: float) -> None:
@@ -183,8 +189,8 @@ def _require_clock(design: Design, board: Board, mhz: float) -> None:
     if design.period > 1e6 / mhz:
         stages = design.pipeline_for(1e6 / mhz)
         raise LutnetError(
-            f"By estimate, the design misses {mhz:g} MHz on {board.name}: the most that "
-            f"{design.options.pipeline} stages can meet is {1e7 // design.period / 10:g} MHz. "
+            f"By estimate, the design misses {mhz:g} MHz on {board.name}: the most that can be met "
+            f"with --pipeline {design.options.pipeline} is {1e7 // design.period / 10:g} MHz. "
             f"Lower --clock, or allow {stages} stages, which take {1000 * stages / mhz:.1f} ns."
         )
 

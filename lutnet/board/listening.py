@@ -3,7 +3,7 @@
 
 from math import ceil
 
-from lutnet.board.description import Board
+from lutnet.board.description import Board, OutputPins
 from lutnet.data.layout import Framing
 from lutnet.data.quantisers import FixedWord
 from lutnet.data.recordings import NOTHING
@@ -54,15 +54,24 @@ def listener(design: Design, board: Board, mhz: float) -> tuple[Listener, float]
         raise LutnetError("A microphone gives signed words. Train with --format s16.")
     slots = [0, 1] if len(words) == 2 else [int(microphone.channel == "right")]
     timing, pins = sampling(board, mhz, framing.rate), len(outputs.pins)
-    repeats = min(outputs.repeats, ceil(framing.window / framing.hop))
     hold = max(1, ceil(outputs.hold * framing.rate / framing.hop))
     receiver = I2sReceiver(timing, words, slots, microphone.gain)
-    display = Display(_patterns(target, pins), pins, repeats, hold)
+    display = Display(_patterns(target, pins), pins, repeats_for(outputs, framing), hold)
     return Listener(
         receiver, design.instance(), display, active_low=outputs.active_low
     ), timing.rate
 
 
+def repeats_for(outputs: OutputPins, framing: Framing) -> int:
+    """The results in a row that show a class: no more than the windows that hold one sample."""
+    return min(outputs.repeats, ceil(framing.window / framing.hop))
+
+
+def quiet_class(target: Target) -> int | None:
+    """The class that lights no pin, if there is one."""
+    labels = target.labels if isinstance(target, Classes) else ()
+    return next((n for n, each in enumerate(labels) if each.lower() in (NOTHING, "silence")), None)
+
+
 def _patterns(target: Classes, pins: int) -> list[int]:
-    quiet = (n for n, label in enumerate(target.labels) if label.lower() in (NOTHING, "silence"))
-    return patterns(len(target.labels), next(quiet, None), pins)
+    return patterns(len(target.labels), quiet_class(target), pins)

@@ -30,13 +30,12 @@ from lutnet.flow.folder import (
     input_folder,
     output_folder,
 )
-from lutnet.flow.hardware import refuse_another_model, training_run
+from lutnet.flow.hardware import open_run, refuse_another_model
 from lutnet.flow.held_out import held_out, rows_of
 from lutnet.flow.measure import measured
 from lutnet.flow.predict import Model, home_of, open_model, read_labelled_if_possible
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.report import Report
-from lutnet.flow.training import read_training
 from lutnet.netlist.network import Network
 from lutnet.record import Record
 from lutnet.targets.families import Goal
@@ -84,8 +83,7 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     convolutions or does not fit gets the smallest core that is twice as fast as the serial line.
     """
     timed = Stopwatch()
-    network = open_model(model)
-    earlier, words = training_run(model, network)
+    network, earlier, words, training = open_run(model)
     board = options.pop("board", None)
     if board is None and earlier.board is None:
         raise LutnetError("Give --board: a name from `lutnet boards`, or a YAML file.")
@@ -96,7 +94,6 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     triplicated, strategy = hardening.pop("triplicated", ()), hardening.pop("strategy", None)
     recipe = _kept(earlier, board, chosen).for_trained_model(hardening | options)
     check_board(chosen, recipe.clock, recipe.baud)
-    training = None if isinstance(model, Network) else read_training(home_of(model), network)
     measures: dict[str, Any] = {}
     if data is not None:
         without = "Without labels, these samples only verify the design."

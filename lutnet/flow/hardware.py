@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,16 +22,25 @@ from lutnet.flow.folder import (
     OUT,
     REPORT,
     TEST_WORDS,
+    TRAINING,
     Folder,
     Place,
     checksum,
     input_folder,
     output_folder,
 )
-from lutnet.flow.predict import Model, home_of, is_model, open_model, read_samples
+from lutnet.flow.predict import (
+    Model,
+    home_of,
+    is_model,
+    open_model,
+    read_model,
+    read_samples,
+    refuse_an_edit,
+)
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.shells import shell_files
-from lutnet.flow.training import read_training
+from lutnet.flow.training import Training, read_training
 from lutnet.hardware import HardwareOptions
 from lutnet.hdl.companions import companion_files
 from lutnet.hdl.ports import PortMap
@@ -63,8 +72,7 @@ def generate(
     units that `folds` gives. The test samples and the options default to those of the training
     run, if the model is still in that run's folder.
     """
-    network = open_model(model)
-    earlier, words = training_run(model, network)
+    network, earlier, words, _ = open_run(model)
     recipe = earlier.for_trained_model(options)
     # This writes no files for a board, so the run's board gives the clock no use.
     recipe.model_copy(update={"board": None}).refuse_unused(options)
@@ -160,23 +168,40 @@ def words_of(network: Network, data: Data) -> Words:
     return quantise(network.inputs, read_samples(network, data))
 
 
-def training_run(model: Model, network: Network) -> tuple[Recipe, Words | None]:
-    """The recipe and test words that lie beside the model's file, or else defaults."""
+class Run(NamedTuple):
+    """A model, with what its training left beside its file. Without that, the recipe is empty."""
+
+    network: Network
+    recipe: Recipe
+    words: Words | None
+    """The test samples."""
+    training: Training | None
+
+
+def open_run(model: Model) -> Run:
+    run = training_run(model, read_model(model))
+    # A record of training that was taken has just been found to describe this model.
+    refuse_an_edit(model, run.network, (REPORT,) if run.training else (TRAINING, REPORT))
+    return run
+
+
+def training_run(model: Model, network: Network) -> Run:
+    """For a model that is open already."""
     if isinstance(model, Network):
-        return Recipe(), None
+        return Run(network, Recipe(), None, None)
     folder = home_of(model)
     training = read_training(folder, network)
+    recipe = training.recipe if training else Recipe()
     if training and training.estimated_footprint is None and not network.has_maps:
         # Release 0.2.0 trained a parallel core for a budget of LUTs, and not of footprint.
-        old = training.recipe
-        built = Design(network, old, strategy=Strategy(old.goal, latches=True))
-        if not old.may_fold or built.logic.luts <= (old.luts or 0):
-            training = training.model_copy(update={"recipe": old.changed({"luts": None})})
+        built = Design(network, recipe, strategy=Strategy(recipe.goal, latches=True))
+        if not recipe.may_fold or built.logic.luts <= (recipe.luts or 0):
+            recipe = recipe.changed({"luts": None})
     if training is None or not (folder / TEST_WORDS).exists():
-        return training.recipe if training else Recipe(), _design_words(folder, network)
+        return Run(network, recipe, _design_words(folder, network), training)
     try:
         with np.load(folder / TEST_WORDS) as archive:
-            return training.recipe, archive["words"]
+            return Run(network, recipe, archive["words"], training)
     except (*DAMAGED, ValueError, KeyError):
         raise LutnetError(f"{folder / TEST_WORDS} is damaged. Train again to restore it.") from None
 

@@ -74,7 +74,7 @@ def _split(model: Model, network: Network, data: Data | None) -> SplitRows | Non
     if split := SplitRows.read(home_of(model) / ROWS, file.dumps(network).encode()):
         return split
     # lutnet 0.2.0 kept only the test words. Data that splits into just those is the run's own.
-    recipe, words = training_run(model, network)
+    _, recipe, words, _ = training_run(model, network)
     if words is None or not recipe.model_fields_set:
         return None
     for source in (recipe.data, data):

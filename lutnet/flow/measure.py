@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lutnet.board.files import open_board
 from lutnet.data import metrics
 from lutnet.data.samples import Samples
 from lutnet.data.targets import Classes
 from lutnet.data.words import Words
 from lutnet.flow.importance import importance
+from lutnet.flow.live import live_accuracy
 from lutnet.flow.recipe import Recipe
-from lutnet.flow.result import OutputResult
+from lutnet.flow.result import LiveAccuracy, OutputResult
 from lutnet.netlist.alarm import threshold_of
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import Network
@@ -53,4 +55,13 @@ def measured(
         "other_outputs": results[1:],
         "threshold": threshold_of(network),
         "importance": importance(network, words),
+        "live": _live(network, samples, words, recipe),
     }, metrics.Outcomes.of(network.target, samples.targets, columns[0][:, 0])
+
+
+def _live(network: Network, samples: Samples, words: Words, recipe: Recipe) -> LiveAccuracy | None:
+    """Only a classifier of sound, on a board with a microphone, has this measure."""
+    is_sound = network.framing and network.framing.rate and isinstance(network.target, Classes)
+    if not (is_sound and recipe.board and (outputs := open_board(recipe.board).outputs)):
+        return None
+    return live_accuracy(network, outputs, words, np.asarray(samples.targets))

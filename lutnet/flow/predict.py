@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -130,26 +131,36 @@ def home_of(model: Place) -> Path:
 
 
 def open_model(model: Model) -> Network:
+    refuse_an_edit(model, network := read_model(model))
+    return network
+
+
+def read_model(model: Model) -> Network:
     if isinstance(model, Network):
         check(model)
         return model
     if isinstance(model, ModelResult):
         return model.network
-    path, home = Path(model).expanduser(), input_folder(home_of(model))
-    path = path / MODEL if path.is_dir() else path
-    network = file.load(path)
-    if path.name == MODEL:
-        _refuse_an_edit(home, network)
-    return network
+    input_folder(home_of(model))
+    return file.load(_file_of(model))
 
 
-def _refuse_an_edit(home: Path, network: Network) -> None:
+def _file_of(model: Place) -> Path:
+    path = Path(model).expanduser()
+    return path / MODEL if path.is_dir() else path
+
+
+def refuse_an_edit(
+    model: Model, network: Network, records: Sequence[str] = (TRAINING, REPORT)
+) -> None:
     """The results round a run's model would be taken for those of whatever stands in its place."""
-    recorded = {}
+    if isinstance(model, Network | ModelResult) or _file_of(model).name != MODEL:
+        return
+    home, recorded = home_of(model), {}
     with suppress(OSError, LutnetError):
         if (written := Folder(home).checksum_of(MODEL)) is not None:
             recorded["lutnet wrote there"] = written
-    for name in (TRAINING, REPORT):
+    for name in records:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             recorded[f"{name} describes"] = json.loads((home / name).read_bytes())["model_sha256"]
     for what, expected in reversed(recorded.items()):

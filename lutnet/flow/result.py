@@ -25,6 +25,20 @@ class TeacherScore(Record):
     """Whether the test samples have labels. If not, every measure is against the teacher."""
 
 
+class LiveAccuracy(Record):
+    """Measured on the test clips, joined in a random order over a faint hiss.
+
+    Each gap lasts a window and up to a second more."""
+
+    clips: int
+    accuracy: float
+    """The share of the clips whose class was the last that the pins showed before the next clip."""
+    missed: int
+    """The clips for which the pins showed nothing, although they have a class."""
+    wrong: int
+    """The clips for which the pins showed another class, even if only for a moment."""
+
+
 class OutputResult(Assessment):
     """How one output does on the test samples."""
 
@@ -47,6 +61,8 @@ class ModelResult(OutputResult):
     importance: dict[str, float] | None = None
     """For each input that is read, how far the results move when it is shuffled among the test
     samples, as a share of how far they move when all inputs are. The greatest comes first."""
+    live: LiveAccuracy | None = None
+    """For a board with a microphone, what its pins show of clips that come at any moment."""
 
     def _repr_html_(self) -> str | None:
         """What a notebook shows: the measures, the inputs that matter, and the network."""

@@ -9,7 +9,7 @@ from lutnet.hardware import HardwareOptions
 from lutnet.netlist import file, folding
 from lutnet.netlist.mapping.cells import Mapped, Strategy
 from lutnet.netlist.mapping.mapper import map_with, pipelined, trained_layers
-from lutnet.netlist.mapping.strategies import for_goal, shallower, size, smallest
+from lutnet.netlist.mapping.strategies import Build, for_goal, shallower, size, smallest
 from lutnet.netlist.mapping.timing import Timing
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import Argmax, Threshold
@@ -62,6 +62,8 @@ class MappedDesign:
             return None
         chosen = options.model_dump(include={"pipeline", "luts", "ram", "cycles", "folds"})
         scores = options.score_ports
+        if not (self.network.has_maps or options.folds):
+            chosen["parallel"] = smallest(for_goal(self._build, options.goal)).footprint
         plan = folding.plan(self.network, options.target, options.goal, scores=scores, **chosen)
         if plan and scores == "only":
             raise LutnetError(
@@ -81,8 +83,7 @@ class MappedDesign:
 
         It is the smallest mapping within the limits on depth and time, or else the nearest to them.
         """
-        network, options, within = self.network, self.options, self._within
-        build = cache(partial(map_with, network, options.family, options.score_ports))
+        network, options, within, build = self.network, self.options, self._within, self._build
         if self._strategy:
             return build(self._strategy)
         best = smallest(tried := for_goal(build, options.goal, within), within)
@@ -95,6 +96,12 @@ class MappedDesign:
         )
         tried += shallower(build, within, has_argmax=has_argmax, has_comparators=has_comparators)
         return min(tried, key=lambda logic: (self._excess(logic), size(logic, within)))
+
+    @cached_property
+    def _build(self) -> Build:
+        """Maps for a strategy, and each only once."""
+        options = self.options
+        return cache(partial(map_with, self.network, options.family, options.score_ports))
 
     def _excess(self, logic: Mapped) -> float:
         """The levels by which a mapping is over the limits on depth and time."""

@@ -115,13 +115,15 @@ def plan(
     ram: int | None = None,
     cycles: int | None = None,
     folds: Folds | None = None,
+    parallel: int | None = None,
 ) -> Plan | None:
     """The streaming core for `network`, or None if the fully parallel core is what is asked for.
 
     With `cycles`, it is the smallest whose interval is no longer. With `luts` alone, it is the
     fastest that fits. With neither, only Tiled layers and those in `folds` are folded. `ram` is
     the most bits of block RAM. Under any of these limits, weights may go into LUTs instead.
-    Without `folds`, a dense network is folded only if that makes it smaller.
+    Without `folds`, a dense network is folded only if that makes it smaller than its
+    `parallel` footprint, which is worked out here unless it is given.
     """
     check_options(family, goal)
     for name, limit, least in ("luts", luts, 1), ("ram", ram, 0), ("cycles", cycles, 1):
@@ -135,17 +137,17 @@ def plan(
         raise LutnetError("A folded layer needs at least one unit.")
     if not folds and luts is None and cycles in (None, 1):
         return None
-    return _fold_if_better(blank, limits)
+    if parallel is None and not folds:
+        parallel = cost.estimate(network, family, goal, scores=scores).footprint
+    return _fold_if_better(blank, limits, inf if folds or parallel is None else parallel)
 
 
 @progress("Choosing the folding")
-def _fold_if_better(blank: Plan, limits: _Limits) -> Plan | None:
+def _fold_if_better(blank: Plan, limits: _Limits, parallel: float) -> Plan | None:
     """For a dense network, whose fully parallel core meets any limit on cycles or RAM."""
-    (luts, _, cycles, folds), network, parallel = limits, blank.network, inf
-    if not folds:
-        parallel = cost.estimate(network, blank.family, blank.goal, scores=blank.scores).footprint
-        if cycles in (None, 1) and parallel <= (luts or inf):
-            return None
+    (luts, _, cycles, folds), network = limits, blank.network
+    if not folds and cycles in (None, 1) and parallel <= (luts or inf):
+        return None
     streamed = with_dense_layers(network, serial=(cycles or inf) >= len(network.inputs))
     try:
         if not streamed.has_maps:

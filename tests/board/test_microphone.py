@@ -18,6 +18,7 @@ from lutnet.data.quantisers import FixedWord
 from lutnet.data.targets import Classes, Value
 from lutnet.design import Design
 from lutnet.errors import LutnetError
+from lutnet.flow.live import live_accuracy
 from lutnet.hardware import HardwareOptions
 from lutnet.hdl.shells.display import patterns, shown
 from lutnet.hdl.shells.verilog import board_module
@@ -116,6 +117,15 @@ def test_two_fast_microphones_are_averaged_and_saturate(tmp_path):
     expected = without_offset(sound.reshape(-1, 2, 2).mean(axis=1)) * 4 / 4096
     assert (abs(expected) > 2048).any()
     np.testing.assert_allclose(words, expected.clip(-2048, 2047)[: len(words)], atol=2)
+
+
+def test_clips_with_random_gaps_are_right_missed_or_wrong():
+    hum, silence = np.sin(np.arange(16) * 2 * np.pi / 10) * 20_000, np.zeros(16)
+    high, low, nothing = range(3)
+    clips = [(hum, low)] * 5 + [(hum, high)] * 3 + [(silence, low), (silence, nothing)]
+    words, classes = (np.array(each).astype(int) for each in zip(*clips, strict=True))
+    live = live_accuracy(pitch_network(100), BOARD.outputs, words, classes)
+    assert (live.clips, live.accuracy, live.missed, live.wrong) == (10, 0.6, 1, 3)
 
 
 def test_the_built_in_pins_are_those_of_pmod_1a_and_the_leds():

@@ -27,8 +27,8 @@ def report(result: Report, folder: Path) -> str:
     coding, built = result.inputs, result.build is not None
     return _warning(result) + columns(
         *_quality(result),
-        ("Footprint", f"{result.footprint:,}{budget * (not result.stream)} on {result.target}"),
-        ("LUTs", f"{result.luts:,}{budget * bool(result.stream)} ({_by_part(result.parts)})"),
+        ("Footprint", f"{result.footprint:,}{budget} on {result.target}"),
+        ("LUTs", f"{result.luts:,} ({_by_part(result.parts)})"),
         ("Registers", f"{result.ffs:,}"),
         *([("RAM", _ram(result))] if result.stream else ()),
         ("Timing", f"depth {result.depth}, {_latency(result.latency_cycles, result.stream)}"),

@@ -145,7 +145,7 @@ def _memory(
     design = open_design(model) if netlist else None  # type: ignore[arg-type]
     network = design.network if design else open_model(model)
     network.require_no_framing("The effect of bit errors")
-    recipe = training_run(model, network)[0]
+    recipe = training_run(model, network).recipe
     test = held_out(model, network, _labelled(recipe, network, data), data)
     if most is not None:
         test = test.take(some_rows(len(test.rows), most, seed))

@@ -16,14 +16,14 @@ from lutnet.flow.folder import MODEL, OUT, Place, as_json, output_folder
 from lutnet.flow.hardware import (
     MismatchError,
     files_of,
+    open_run,
     refuse_another_model,
     rtl_checksum,
     sources_with,
-    training_run,
     write_files,
 )
 from lutnet.flow.held_out import HeldOut, held_out, rows_of
-from lutnet.flow.predict import Model, open_model, read_samples
+from lutnet.flow.predict import Model, read_samples
 from lutnet.flow.recipe import Recipe
 from lutnet.netlist.network import Network
 from lutnet.progress import progress
@@ -102,9 +102,8 @@ def harden(
         raise LutnetError("Give the allowance as --area or as --luts, not both.")
     if area is not None and not 1 <= area < np.inf:
         raise LutnetError(f"--area is a factor on the LUTs, of 1 or more, not {area:g}.")
-    network = open_model(model)
+    network, recipe, words, _ = open_run(model)
     network.require_no_framing("Redundancy")
-    recipe, words = training_run(model, network)
     recipe = recipe.for_trained_model(options)
     if recipe.output == "scores":
         raise LutnetError("Hardening protects the class, so it needs --output class.")

@@ -12,6 +12,7 @@ import pytest
 import lutnet
 from lutnet.boolean.planes import Packer
 from lutnet.cli.main import main
+from lutnet.flow.hardware import Run
 from lutnet.flow.recipe import Recipe
 from lutnet.netlist.cost import estimate
 from lutnet.netlist.evaluate import evaluate, input_bits
@@ -142,7 +143,8 @@ def test_upsets_are_those_of_verilog_with_the_same_bit_flipped(family, tmp_path)
 def test_whole_triplication_survives_synthesis(family, pipeline, tmp_path, monkeypatch):
     # As after a run, whose budget is for the plain design.
     recipe = Recipe(luts=estimate(NETWORK, family).footprint, target=family, ram=0)
-    monkeypatch.setattr("lutnet.studies.faults.harden.training_run", lambda *_: (recipe, None))
+    run = Run(NETWORK, recipe, None, None)
+    monkeypatch.setattr("lutnet.studies.faults.harden.open_run", lambda _: run)
     result = lutnet.harden(NETWORK, tmp_path, target=family, pipeline=pipeline, test=WORDS)
     assert result.mismatches == 0 and result.voters == NETWORK.output_width
     assert result.after.luts == lutnet.synth(tmp_path).luts

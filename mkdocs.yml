@@ -11,11 +11,16 @@ nav:
   - README.md
   - Guides:
       - guides/trigger.md
+      - guides/sensor.md
+      - guides/notebook.md
   - Topics:
       - topics/data.md
       - topics/words.md
       - topics/training.md
       - topics/results.md
+      - topics/outputs.md
+      - topics/signals.md
+      - topics/teachers.md
       - topics/hardware.md
       - topics/streaming.md
       - topics/verification.md
@@ -28,9 +33,11 @@ nav:
       - reference/options.md
       - reference/python.md
       - reference/report.md
+      - reference/port-map.md
       - reference/model-file.md
       - reference/serial-protocol.md
       - reference/verilog-subset.md
+      - reference/families.md
       - reference/limits.md
       - reference/glossary.md
   - Benchmarks:

@@ -96,7 +96,9 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
             [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
             the limits decide.
-        name: The name of the top module in the Verilog. By default lutnet.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
+            default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
@@ -223,7 +225,9 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
             [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
             the limits decide.
-        name: The name of the top module in the Verilog. By default lutnet.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
+            default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
@@ -301,6 +305,10 @@ def predict(model: Model, data: Data, *, scores: bool = False, threshold: int | 
     A model of a signal gives a result for each window: one for each sample of an array or clip in
     a folder, and for a longer recording, one for each hop, just as the core does after a reset.
 
+    With `port`, a request whose reply is lost or damaged is sent again, and five rounds without a
+    result are an error. A board that holds another model is refused. An answer that differs from
+    the model's gives a warning.
+
     Args:
         model: A model file, the folder that holds it, or a Network.
         data: The samples: a file, a folder's test part, a DataFrame or an array.
@@ -357,7 +365,8 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
             [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
             the limits decide.
-        name: The name of the top module in the Verilog.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell.
         shell: The interface round the core: bare for none, axis for AXI4-Stream, or uart.
         bus_width: The bits of the AXI4-Stream shell's data.
         baud: The UART's rate.
@@ -367,7 +376,20 @@ def verify(folder: Place, *, simulator: SimulatorName = 'yosys', data: Data | No
         seed: int = 0, formal: bool = False, timeout: float | None = None) -> Verification:
     """Check what is in `folder/rtl` now against its model, and raise MismatchError if they differ.
 
-    The inputs are the test samples, corner cases and random words.
+    The inputs are the test samples, corner cases and random words. Corner cases are the extremes of
+    each word, and both sides of each threshold on it. The Verilog as written is always compared at
+    every layer, and each layer is also driven on its own. A table entry that nothing can address is
+    not checked. If an edit renames a layer's wires, that layer is checked only through its effect
+    on the others, and the result says so.
+
+    The simulator yosys then runs the synthesised netlist, and needs nothing installed. The
+    simulators icarus (version 11 or later) and verilator (version 5, with make and a C++ compiler)
+    run the Verilog on fewer random words. The simulator amaranth runs the model's portable Amaranth
+    core, and not the file.
+
+    A streaming core is run at full rate, with stalls on both sides, and across a reset in
+    mid-frame. It also fails if it stops, gives a result too many, changes a result that is waiting,
+    or has another latency or interval than its port map gives.
 
     Args:
         folder: A folder that holds a design.
@@ -382,6 +404,10 @@ def verify(folder: Place, *, simulator: SimulatorName = 'yosys', data: Data | No
 
 def synth(folder: Place) -> Synthesis:
     """Synthesise what is in `folder/rtl` now, and count it.
+
+    LUTs that serve as RAM or shift registers are counted, and so is a LUT that only passes a bit on
+    to a carry chain. Block RAM is counted beside them, in whole blocks. A cell that lutnet does not
+    know is an error. Logic that was merged across layers counts in one of them.
 
     Raises CheckError if the count is over a budget that the design was generated for.
 
@@ -417,8 +443,12 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         sample_rate: int | None = None, board: Place | None = None) -> Exploration:
     """Search for the front of accuracy against area, and against depth.
 
-    It writes the front's table, plot and models. The same call again keeps the trials that
-    succeeded, and runs the rest.
+    It writes front.csv, front.png, front.json and models/. The same call again keeps the
+    trials that succeeded, and runs the rest.
+
+    A budget's first trial is the recipe as it stands. Later trials search training.rate,
+    augment.noise and model.vote_share with Optuna, except for those that the recipe gives. With
+    several workers, what the search has seen depends on timing.
 
     Each trial is a process of its own, so one that crashes does not stop the others. It is
     synthesised and held to its budget, but not verified. The front is chosen on validation data, so
@@ -457,7 +487,9 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
             [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
             the limits decide.
-        name: The name of the top module in the Verilog. By default lutnet.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
+            default lutnet.
         effort: A factor on the work of training. At 1 it takes about a minute of one core. By
             default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
@@ -540,6 +572,10 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
     fold the core, as in `lutnet generate`. The test samples and the options default to those of the
     training run, if the model is still in that run's folder. Training rows are left out.
 
+    A model of a signal listens to the board's microphone instead, if it has one. A hardened design
+    keeps its redundancy, or the build is refused. A bit on the serial line must last at least 8
+    clocks, and a whole number of them to within 2%.
+
     The first number of stages comes from the delay model. While the routed clock is too slow, the
     core is cut finer and routed again, up to six times. A design that does not fit or misses its
     clock fails, and leaves an earlier build as it was. Without limits, a network that has
@@ -566,7 +602,8 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
         folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
             [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
             the limits decide.
-        name: The name of the top module in the Verilog.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell.
         seed: The seed of every random choice. The same seed gives the same model.
     """
 
@@ -783,7 +820,8 @@ def harden(model: Model, out: Place = 'out', *, area: float | None = None, luts:
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores.
-        name: The name of the top module in the Verilog.
+        name: The name of the top module in the Verilog. It is a letter followed by letters, digits
+            and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell.
     """
 
 def precision_sweep(source: Any, out: Place | None = 'out', *, data: Data | None = None,

@@ -35,7 +35,8 @@ class HardwareOptions(Budget):
     LANES]} folds single layers, where a unit takes LANES inputs a clock. By default the limits
     decide."""
     name: str = "lutnet"
-    """The name of the top module in the Verilog."""
+    """The name of the top module in the Verilog. It is a letter followed by letters, digits and
+    underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell."""
 
     @property
     def family(self) -> Family:

@@ -18,38 +18,47 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?ms)^```(console|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?")
-COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n")
+STEP = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-
-
-def with_real_output(page: str) -> str:
-    """The page as it would be if every block showed what it prints here and now."""
-    names: dict[str, object] = {}
-
-    def run(block: re.Match[str]) -> str:
-        language, code = block[1], block[2]
-        if language == "console":
-            steps = (
-                step[0] + subprocess.check_output(step[1], shell=True, text=True)
-                for step in COMMAND.finditer(code)
-            )
-            return f"```console\n{''.join(steps)}```\n"
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(code, names)
-        output = printed.getvalue()
-        return f"```python\n{code}```\n" + (output and f"\n```text\n{output}```\n")
-
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("examples").symlink_to(ROOT / "examples")
-        return BLOCK.sub(run, page)
+PERCENTAGE = re.compile(r"(\d+(?:\.\d+)?)%")
+MOST_POINTS = 8
 
 
 def agrees(shown: str, real: str) -> bool:
     """Another processor trains another model, so numbers may differ, and percentages a little."""
     if NUMBER.sub("0", shown).split() != NUMBER.sub("0", real).split():
         return False
-    percentages = (map(float, re.findall(r"(\d+(?:\.\d+)?)%", text)) for text in (shown, real))
-    return all(math.isclose(a, b, abs_tol=8) for a, b in zip(*percentages, strict=True))
+    pairs = zip(PERCENTAGE.findall(shown), PERCENTAGE.findall(real), strict=True)
+    return all(math.isclose(float(a), float(b), abs_tol=MOST_POINTS) for a, b in pairs)
+
+
+def run_page(page: str) -> tuple[str, list[str]]:
+    """The page with the output that it gives here, and a message for each output that is wrong."""
+    names: dict[str, object] = {}
+    faults = []
+
+    def compare(code: str, shown: str, real: str, *, is_exact: bool) -> None:
+        if not (shown == real if is_exact else agrees(shown, real)):
+            faults.append(f"For\n{code}\nthe page shows\n{shown}\nbut the output is\n{real}")
+
+    def run_command(step: re.Match[str]) -> str:
+        real = subprocess.check_output(["bash", "-o", "pipefail", "-c", step[1]], text=True)
+        compare(step[1], step[2], real, is_exact=not step[1].startswith("lutnet "))
+        return f"$ {step[1]}\n{real}"
+
+    def run_block(block: re.Match[str]) -> str:
+        language, code, shown = block.groups("")
+        if language == "console":
+            return f"```console\n{STEP.sub(run_command, code)}```\n"
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(code, names)
+        real = printed.getvalue()
+        compare(code, shown, real, is_exact=False)
+        return f"```python\n{code}```\n" + (real and f"\n```text\n{real}```\n")
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("examples").symlink_to(ROOT / "examples")
+        return BLOCK.sub(run_block, page), faults
 
 
 def main() -> None:
@@ -58,14 +67,11 @@ def main() -> None:
     parser.add_argument("--update", action="store_true")
     options = parser.parse_args()
     for path in options.pages or sorted((ROOT / "docs" / "guides").glob("*.md")):
-        page = path.read_text("utf-8")
-        real = with_real_output(page)
+        real, faults = run_page(path.read_text("utf-8"))
         if options.update:
             path.write_text(real, "utf-8")
-            continue
-        for shown, printed in zip(page.splitlines(), real.splitlines(), strict=True):
-            if not agrees(shown, printed):
-                sys.exit(f"{path} shows\n{shown}\nwhere the output is\n{printed}")
+        elif faults:
+            sys.exit("\n".join([f"{path} is out of date.", *faults]))
 
 
 if __name__ == "__main__":

@@ -38,31 +38,42 @@ class Attempt(Record):
     """One placing and routing."""
 
     pipeline: int
+    """The number of stages that was tried."""
     fmax_mhz: float
+    """The fastest clock that it met."""
 
 
 class Build(Record):
     """The whole chip, with its shell. What routing would tell is None for a vendor's project."""
 
     board: Board
+    """The keys of the board's file."""
     clock_mhz: float
+    """The clock that the design runs at."""
     fmax_mhz: float | None = None
+    """The fastest clock that the routed design meets."""
     latency_ns: float
-    """Of the core, at `clock_mhz`."""
+    """The core's latency at `clock_mhz`."""
     logic: place.Use | None = None
     """The cells that hold a LUT. On iCE40, a register without one fills such a cell too."""
     resources: dict[str, place.Use] | None = None
+    """The use of each kind of cell, by nextpnr's name for it."""
     attempts: tuple[Attempt, ...] = ()
+    """Each placing and routing, in order."""
     baud: int | None = None
     """The UART's rate. A chip that listens to a microphone has no UART."""
     sample_rate: float | None = None
     """The samples in a second that the core gets from the microphone."""
     model_hash: str
+    """The hash by which the serial protocol knows the model."""
     bitstream: str | None = None
-    """Its path in the output folder."""
+    """The bitstream's path in the output folder."""
     bitstream_sha256: str | None = None
+    """The bitstream's checksum."""
     tool: str | None = None
+    """The tool that places and routes the design."""
     note: str | None = None
+    """For a vendor's project, how to make its bitstream."""
 
 
 class BoardDesign(NamedTuple):

@@ -21,7 +21,9 @@ _PATIENCE = 50_000
 
 class Use(Record):
     used: int
+    """The cells that the design takes."""
     available: int
+    """The cells that the chip has."""
 
 
 class TooLargeError(LutnetError):

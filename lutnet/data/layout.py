@@ -22,7 +22,9 @@ class Framing(Record):
     """
 
     window: int = Field(ge=1, le=MAX_WINDOW)
+    """The samples that each result is made from."""
     hop: int = Field(ge=1, le=MAX_WINDOW)
+    """The samples from one result to the next."""
     rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """The samples in a second, if the recordings stated that."""
 
@@ -34,6 +36,7 @@ class Layout(Record):
     """
 
     shape: tuple[PositiveInt, ...] = Field(min_length=1)
+    """The shape of one sample."""
     channels_last: bool = False
     """Whether the model's inputs go by channel, row and column, although `shape` is (height,
     width, channels). Otherwise they have the order of a flat row."""

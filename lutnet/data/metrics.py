@@ -120,7 +120,9 @@ class RocCurve(Record):
     """What each threshold on the score of one class would give, against all other classes."""
 
     label: str
+    """The class that counts as positive."""
     auc: float
+    """The area under the curve."""
     points: tuple[tuple[int, float, float], ...]
     """Each is a threshold, and the false-positive rate and efficiency of the scores that reach it.
     With a score for each class, the threshold is on the lead over the best of the others."""

@@ -77,6 +77,10 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     fold the core, as in `lutnet generate`. The test samples and the options default to those of the
     training run, if the model is still in that run's folder. Training rows are left out.
 
+    A model of a signal listens to the board's microphone instead, if it has one. A hardened design
+    keeps its redundancy, or the build is refused. A bit on the serial line must last at least 8
+    clocks, and a whole number of them to within 2%.
+
     The first number of stages comes from the delay model. While the routed clock is too slow, the
     core is cut finer and routed again, up to six times. A design that does not fit or misses its
     clock fails, and leaves an earlier build as it was. Without limits, a network that has

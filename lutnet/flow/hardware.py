@@ -100,7 +100,20 @@ def verify(
 ) -> Verification:
     """Check what is in `folder/rtl` now against its model, and raise MismatchError if they differ.
 
-    The inputs are the test samples, corner cases and random words.
+    The inputs are the test samples, corner cases and random words. Corner cases are the extremes of
+    each word, and both sides of each threshold on it. The Verilog as written is always compared at
+    every layer, and each layer is also driven on its own. A table entry that nothing can address is
+    not checked. If an edit renames a layer's wires, that layer is checked only through its effect
+    on the others, and the result says so.
+
+    The simulator yosys then runs the synthesised netlist, and needs nothing installed. The
+    simulators icarus (version 11 or later) and verilator (version 5, with make and a C++ compiler)
+    run the Verilog on fewer random words. The simulator amaranth runs the model's portable Amaranth
+    core, and not the file.
+
+    A streaming core is run at full rate, with stalls on both sides, and across a reset in
+    mid-frame. It also fails if it stops, gives a result too many, changes a result that is waiting,
+    or has another latency or interval than its port map gives.
 
     Args:
         timeout: The seconds for the proof, by default 300. If it is still unknown by then,
@@ -126,6 +139,10 @@ def require_agreement(verification: Verification, result: object) -> None:
 
 def synth(folder: Place) -> Synthesis:
     """Synthesise what is in `folder/rtl` now, and count it.
+
+    LUTs that serve as RAM or shift registers are counted, and so is a LUT that only passes a bit on
+    to a carry chain. Block RAM is counted beside them, in whole blocks. A cell that lutnet does not
+    know is an error. Logic that was merged across layers counts in one of them.
 
     Raises CheckError if the count is over a budget that the design was generated for.
     """

@@ -50,6 +50,10 @@ def predict(
     A model of a signal gives a result for each window: one for each sample of an array or clip in
     a folder, and for a longer recording, one for each hop, just as the core does after a reset.
 
+    With `port`, a request whose reply is lost or damaged is sent again, and five rounds without a
+    result are an error. A board that holds another model is refused. An answer that differs from
+    the model's gives a warning.
+
     Args:
         data: The samples: a file, a folder's test part, a DataFrame or an array.
         scores: Give the whole-number scores, as [sample, score], in place of the class. Two classes

@@ -27,7 +27,9 @@ class InputWords(Record):
     coding: Literal["fixed", "range", "quantile"]
     """With fixed, no number needs scaling. With quantile, some number is coded by its rank."""
     words: int
+    """The number of input words."""
     bits: int
+    """Their total width."""
     note: str | None = None
     """What must be built off the chip, and so is not in the count."""
 

@@ -47,63 +47,81 @@ class Port(Record):
     """A port of a Verilog module."""
 
     name: str
+    """The port's name."""
     direction: Literal["input", "output"]
+    """Either input or output."""
     width: int
+    """Its bits."""
     signed: bool | None = None
-    """Stated for the wrapper's words."""
+    """For a word of the wrapper, whether it is in two's complement."""
 
 
 class Slice(Record):
     """Bits `first` and up of `port`, which carry the Network's value number `value`."""
 
     name: str
+    """The name of the feature or the result."""
     port: str
+    """The core's port that holds the word."""
     first: int
+    """The position of the word's lowest bit in that port."""
     width: int
+    """The word's bits."""
     signed: bool = False
+    """Whether it is in two's complement."""
     value: int
+    """The number of its value in the model file."""
     beat: int | None = None
-    """Of the frame, on a streaming core's `x`."""
+    """On a streaming core, which transfer of the frame holds the word, from 0."""
     wrapper_port: str | None = None
     """The wrapper's port for this word. An image has none, as it stays on `x`."""
     format: Quantiser | None = None
-    """Of an input: how a value becomes the word."""
+    """For an input, how a value becomes the word, as in the model file."""
     read: bool | None = None
-    """Of an input: False if no result depends on it."""
+    """For an input, whether any result depends on it."""
     unread_bits: tuple[int, ...] | None = None
-    """Of an input: the bits that no result depends on, counted from its lowest."""
+    """For an input, the bits that no result depends on, counted from its lowest."""
     target: Target | None = None
-    """Of an output that is no score: what the word means."""
+    """For an output that is no score, what the word means, as in the model file."""
 
 
 class Wrapper(Record):
     """The module with a named port for each word, and what it adds to the core's count."""
 
     module: str
+    """The wrapper's name."""
     ports: tuple[Port, ...]
+    """Its ports."""
     flip_flops: int
+    """The flip-flops that it adds."""
     luts: int
-    """At most."""
+    """The most LUTs that it adds."""
 
 
 class StreamStage(Record):
     layers: tuple[str, ...]
+    """The layers that the stage computes."""
     cycles: int
-    """That it is busy for, each frame."""
+    """The clocks for which it is busy with each frame."""
     units: int | None = None
-    """None if it takes a pixel a clock."""
+    """Its arithmetic units, or None if it takes a pixel a clock."""
     lanes: int | None = None
+    """The inputs that a unit takes in one clock."""
     weights: Style | None = None
+    """The kind of memory that holds its weights."""
 
 
 class Stream(Record):
     """How a streaming core takes a frame, and how it is folded."""
 
     shape: Shape
+    """The channels, rows and columns of a frame."""
     beats: int
+    """The transfers that make up a frame."""
     interval: int
     """The most clocks between the results of frames that come back to back."""
     stages: tuple[StreamStage, ...]
+    """The stages, in order."""
 
     @classmethod
     def of(cls, plan: Plan) -> "Stream":
@@ -126,25 +144,31 @@ class PortMap(Record):
     """All that is needed to drive a core: `sim/ports.json`. Release 0.2.0 left out the optional."""
 
     module: str
+    """The core's name."""
     version: str | None = None
-    """Of lutnet."""
+    """The version of lutnet that wrote the design."""
     model_sha256: str | None = None
-    """Of the model's file."""
+    """The checksum of the model's file."""
     latency: int
     """Rising clock edges from a sample on `x` to its result; in a stream, from its first beat."""
     history: int = 0
     """How many earlier samples a result can depend on."""
     framing: Framing | None = None
-    """Of the core of a signal. Its latency counts from the last sample of a window."""
+    """For a signal, its window and hop. The latency counts from the last sample of a window."""
     stream: Stream | None = None
+    """For a streaming core, how it takes a frame and how it is folded."""
     layout: Layout | None = None
     """How the inputs were arranged in the arrays that the model was made for."""
     rules: dict[str, str] | None = None
     """How to read this file, in words."""
     wrapper: Wrapper | None = None
+    """The module with a named port for each word."""
     ports: tuple[Port, ...]
+    """The core's ports."""
     inputs: tuple[Slice, ...]
+    """Each input word, in the order of the features."""
     outputs: tuple[Slice, ...]
+    """Each output and each score that has a port. They have the same keys as `inputs`."""
 
     @property
     def interval(self) -> int:

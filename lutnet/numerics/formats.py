@@ -274,7 +274,16 @@ SPELLINGS = (
 
 
 def parse_format(text: "str | Format") -> Format:
-    """The format that `text` names. `posit:8:0` is `posit(8,0)` with no need of shell quotes."""
+    """The format that `text` names. `posit:8:0` is `posit(8,0)` with no need of shell quotes.
+
+    `fixed(BITS,FRACTION)` and `ufixed(BITS,FRACTION)` have up to 53 bits.
+    `float(EXPONENT,MANTISSA)` has 2 to 11 and 1 to 52 bits, and `float(EXPONENT,MANTISSA,finite)`
+    has no infinity. `posit(BITS,ES)` has 2 to 32 bits and an ES of 0 to 5. The names float64,
+    float32, tf32, float16, bfloat16, e5m2 and e4m3 are known too.
+
+    Every format has the methods `round`, `encode`, `decode` and `codes`. Values are held as
+    float64, and round to the nearest, with ties to the even code.
+    """
     if isinstance(text, Format):
         return text
     plain = str(text).strip().lower()

@@ -16,12 +16,13 @@ class Resources(Record):
     """The area of a design, or of a part of one."""
 
     luts: int
-    """Route-throughs included."""
+    """The LUTs, including those that only pass a bit on to a carry chain."""
     ffs: int
+    """The flip-flops."""
     carry: int
     """Carry cells, as the family has them: four bits each on Xilinx, two on ECP5, else one."""
     ram_blocks: int = 0
-    """Of the family's smallest block RAM. A larger one counts as several."""
+    """The block RAMs, in the family's smallest size. A larger one counts as several."""
 
 
 class Synthesis(Resources):

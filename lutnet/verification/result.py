@@ -12,14 +12,17 @@ class Mismatch(Record):
     """The first wrong value that a check met."""
 
     stimulus: Literal["test", "corner", "random", "layer"]
+    """The kind of input: test, corner, random, or layer for one that was forced on a layer."""
     sample: int
     """Counted from 0 within that stimulus: for `test`, the row of the test set."""
     layer: str | None
-    """None if the check sees only the ports."""
+    """The layer that went wrong. It is None if the check sees only the ports."""
     signal: str
+    """The node or port that went wrong."""
     expected: int
+    """The model's value."""
     got: int | None
-    """None if a bit was x or z."""
+    """The hardware's value, or None if a bit was x or z."""
     inputs: tuple[int, ...]
     """The sample's input words; none for a layer on its own, whose sources were forced."""
 
@@ -32,21 +35,28 @@ class Mismatch(Record):
 
 class Check(Record):
     subject: str
+    """What was simulated."""
     samples: int
+    """The number of samples that it was given."""
     mismatches: int
+    """The number of those on which it was wrong."""
     first: Mismatch | None
+    """The first wrong value."""
     fault: str | None = None
     """A rule of handshakes or of timing that a streaming core broke."""
 
 
 class Verification(Record):
     simulator: SimulatorName
+    """The simulator that was asked for."""
     samples: int
     """Test, corner and random samples through the whole design."""
     test_samples: int
+    """How many of those came from the data."""
     mismatches: int
     """Samples, of the whole design or of a layer on its own, on which anything was wrong."""
     checks: tuple[Check, ...]
+    """The result of each check."""
     unseen_layers: tuple[str, ...]
     """Layers with wires that have been edited away, and so were checked only by their effect."""
     not_covered: tuple[str, ...] = ()
@@ -54,7 +64,7 @@ class Verification(Record):
     before_ram_mapping: bool = False
     """Whether the synthesised netlist went unchecked, as Yosys has no model of its RAM."""
     proof: Proof | None = None
-    """With `--formal`."""
+    """The result of `--formal`."""
 
     def with_proof(self, proof: Proof | None) -> "Verification":
         """A counterexample counts as one more mismatch."""

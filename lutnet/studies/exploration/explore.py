@@ -44,8 +44,12 @@ def explore(
 ) -> Exploration:
     """Search for the front of accuracy against area, and against depth.
 
-    It writes the front's table, plot and models. The same call again keeps the trials that
-    succeeded, and runs the rest.
+    It writes front.csv, front.png, front.json and models/. The same call again keeps the
+    trials that succeeded, and runs the rest.
+
+    A budget's first trial is the recipe as it stands. Later trials search training.rate,
+    augment.noise and model.vote_share with Optuna, except for those that the recipe gives. With
+    several workers, what the search has seen depends on timing.
 
     Each trial is a process of its own, so one that crashes does not stop the others. It is
     synthesised and held to its budget, but not verified. The front is chosen on validation data, so

@@ -22,12 +22,16 @@ class Counterexample(Record):
     x: str
     """The same as the value of port `x`, in hexadecimal."""
     signal: str
+    """The output that differs."""
     expected: int
+    """The model's value."""
     got: int
+    """The Verilog's value."""
 
 
 class Proof(Record):
     verdict: Literal["proved", "differs", "unknown"]
+    """One of proved, differs, or unknown if the time ran out."""
     pieces: int
     """Nodes, counters and sums that were proved against their definitions."""
     gates: int
@@ -35,6 +39,7 @@ class Proof(Record):
     piece: str | None = None
     """The first piece that could not be proved."""
     counterexample: Counterexample | None = None
+    """With the verdict differs, an input that shows it."""
     not_covered: tuple[str, ...] = ()
     """The modules in `rtl/` that are no part of the core, such as a shell."""
 

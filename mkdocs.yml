@@ -27,11 +27,13 @@ nav:
       - topics/integration.md
       - topics/boards.md
       - topics/layers.md
+      - topics/precision.md
       - topics/studies.md
   - Reference:
       - reference/commands.md
       - reference/options.md
       - reference/python.md
+      - reference/data-files.md
       - reference/report.md
       - reference/port-map.md
       - reference/model-file.md

@@ -45,9 +45,13 @@ class Standing(Record):
     """A score beside that of the best constant answer on the same samples."""
 
     samples: int
+    """The number of samples."""
     score: float
+    """The model's score on them."""
     standard_error: float
+    """The standard error of that score."""
     baseline: float
+    """The score of the best constant answer on them."""
 
     @classmethod
     def of(

@@ -31,6 +31,7 @@ class LiveAccuracy(Record):
     Each gap lasts a window and up to a second more."""
 
     clips: int
+    """The number of clips."""
     accuracy: float
     """The share of the clips whose class was the last that the pins showed before the next clip."""
     missed: int

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 def report(result: Report, folder: Path) -> str:
     budget = "" if result.budget is None else f" of {result.budget:,}"
     coding, built = result.inputs, result.build is not None
+    words = counted(coding.words, "word")
     return _warning(result) + columns(
         *_quality(result),
         ("Footprint", f"{result.footprint:,}{budget} on {result.target}"),
@@ -34,7 +35,7 @@ def report(result: Report, folder: Path) -> str:
         ("Timing", f"depth {result.depth}, {_latency(result.latency_cycles, result.stream)}"),
         *_framing(result.framing),
         ("Delay", f"about {result.estimated_ns:,.1f} ns, estimated for {result.delay_model}"),
-        ("Inputs", f"{coding.words:,} words, {coding.bits:,} bits, {coding.coding} coding"),
+        ("Inputs", f"{words}, {counted(coding.bits, 'bit')}, {coding.coding} coding"),
         ("Verified", result.verification.message.replace("\n", "; ")),
         *(_build(result.build, folder) if result.build else ()),
         (

@@ -144,7 +144,9 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
             all numbers, or COL=FORMAT for one feature or the label. By default, chosen from the
             data.
         score_format: The word of each class score on its port, such as u8.
-        group: Rows with the same value in this column stay on one side of every split.
+        group: Rows with the same value in this column stay on one side of every split. For WAV
+            files it is a regular expression, such as `_(.+)_`, that picks the group from each
+            file's name.
         images: The array holds pictures, which share one scale and may be warped in training.
         signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
             array of [sample, channel, time], a table with a row for each time step, or a folder of
@@ -273,7 +275,9 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
             all numbers, or COL=FORMAT for one feature or the label. By default, chosen from the
             data.
         score_format: The word of each class score on its port, such as u8.
-        group: Rows with the same value in this column stay on one side of every split.
+        group: Rows with the same value in this column stay on one side of every split. For WAV
+            files it is a regular expression, such as `_(.+)_`, that picks the group from each
+            file's name.
         images: The array holds pictures, which share one scale and may be warped in training.
         signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
             array of [sample, channel, time], a table with a row for each time step, or a folder of
@@ -535,7 +539,9 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
             all numbers, or COL=FORMAT for one feature or the label. By default, chosen from the
             data.
         score_format: The word of each class score on its port, such as u8.
-        group: Rows with the same value in this column stay on one side of every split.
+        group: Rows with the same value in this column stay on one side of every split. For WAV
+            files it is a regular expression, such as `_(.+)_`, that picks the group from each
+            file's name.
         images: The array holds pictures, which share one scale and may be warped in training.
         signal: The data is a raw signal, and the design learns to filter and summarise it. It is an
             array of [sample, channel, time], a table with a row for each time step, or a folder of

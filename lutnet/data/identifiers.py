@@ -27,6 +27,11 @@ _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|idx|uid|uuid|rowid)([\W_]|$)|^(index|row|no|nr|key|serial|#)\W*$)|[a-z]I[dD]$"
 )
 # The rest match one word of a name.
+_RECORDING = re.compile(
+    r"rec(ord(ing)?)?|take|trial|run|session|series|sequence|segment|clip|file|exp(eriment)?"
+    r"|rep(etition)?|subject|user|person|patient|participant|speaker|unit|device|machine"
+)
+_NUMBER = re.compile(r"id|idx|index|no|nr|num|number")
 _COUNTER = re.compile(
     r"i|n|no|nr|num|number|count|counter|index|row|line|seq|sequence|sample|record|entry|obs"
     r"|observation|event|frame|packet|case|run|trial|serial|unnamed"
@@ -74,6 +79,13 @@ def text_identifier(name: str, cells: Cells) -> str | None:
 def names_rows(cells: Cells) -> bool:
     """Whether most rows have a text of their own."""
     return len(set(cells.tolist())) > max(_FEW_ROWS, len(cells) // 2)
+
+
+def numbers_recordings(name: str, cells: Cells) -> bool:
+    """Whether a column of a signal's table says which recording each time step is from."""
+    words = [word for word in _words(name) if not _NUMBER.fullmatch(word)]
+    is_named = _IDENTIFIER.search(name) or (words and all(map(_RECORDING.fullmatch, words)))
+    return bool(is_named and _FEW_ROWS * np.count_nonzero(cells[1:] != cells[:-1]) < len(cells))
 
 
 def number_identifier(name: str, values: NDArray[np.float64]) -> str | None:

@@ -17,9 +17,10 @@ SUFFIXES = frozenset(
 )
 
 
-def files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
+def files_in(path: Path, suffixes: frozenset[str], *, is_deep: bool = False) -> list[Path]:
     """`path` if it has such a suffix; else those in it and its subfolders, with 2 before 10."""
-    found = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
+    inner = "*/**/*" if is_deep else "*/*"
+    found = [path] if path.is_file() else [*path.glob("*"), *path.glob(inner)]
     # macOS leaves a hidden twin beside each file.
     shown = (
         file
@@ -34,7 +35,7 @@ def folder_labels(path: Path, files: list[Path]) -> list[str]:
     """The class of each file: the name of its subfolder of `path`."""
     if loose := [file for file in files if path in (file, file.parent)]:
         raise LutnetError(f"{loose[0]} has no label. Put it in a subfolder named for its class.")
-    return [plain_text(file.parent.name) for file in files]
+    return [plain_text(file.relative_to(path).parts[0]) for file in files]
 
 
 def read_images(path: Path, files: list[Path], request: Request) -> RawSamples:

@@ -164,6 +164,8 @@ def load(
     else:
         targets = _targets(rows, task, classes, label_words, score_word)
 
+    channels = signals.channels_of(rows, keep) if signal else ()
+
     def arranged(part: RawSamples) -> Samples:
         own = Layout(shape=part.shape) if signal else layout
         if is_anomaly:
@@ -172,7 +174,7 @@ def load(
         else:
             samples = _samples(part, targets, own)
         if signal:
-            return signals.cut(samples, part.shape, signal)
+            return signals.cut(samples, part.shape, signal, channels)
         if samples.values.dtype == np.uint8 and not (is_image or convolutions):
             samples = replace(samples, values=samples.values.astype(np.float32))
         return replace(samples, image_shape=layout.feature_map if is_image else None)
@@ -296,7 +298,7 @@ def load_inputs(
     names = tuple(word.name for word in inputs)
     layout = Layout(shape=rows.shape) if signal else layout or Layout.of_images(rows.shape)
     samples = _samples(replace(rows, names=names, categories=categories), [target, *others], layout)
-    return signals.cut(samples, rows.shape, signal) if signal else samples
+    return signals.cut(samples, rows.shape, signal, names) if signal else samples
 
 
 @progress("Reading")

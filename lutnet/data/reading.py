@@ -172,7 +172,7 @@ def _read_unnamed(source: Any, request: Request) -> RawSamples | None:
     sounds = files_in(source, recordings.SUFFIXES)
     images = [] if request.signal else files_in(source, SUFFIXES)
     if len(sounds) > len(images):
-        return recordings.read_recordings(source, sounds, request)
+        return recordings.read_recordings(source, request)
     if images:
         return read_images(source, images, request)
     if source.is_dir():

@@ -1,6 +1,7 @@
 """Folders of WAV files, with one subfolder for each class."""
 
 import logging
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.data.arrays import from_arrays
-from lutnet.data.images import folder_labels
+from lutnet.data.images import files_in, folder_labels
 from lutnet.data.quantisers import FixedWord
 from lutnet.data.samples import Samples
 from lutnet.data.signals import AUDIO_BITS, FULL_SCALE
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 SUFFIXES = frozenset({".wav", ".wave", ".flac"})
 NOTHING = "nothing"
 """The class for a window that holds no sound, or only the start or the end of one."""
+_BACKGROUND = "_background_noise_"
+"""The folder in which Speech Commands, and sets laid out like it, keep recordings of nothing."""
 _HOPS_A_WINDOW = 8
 _LONGEST_WINDOW = 1 << 14
 _WINDOW_STEP = 128
@@ -32,19 +35,23 @@ _FAINT = 0.01
 """A share of the energy. A clip's sound leaves out so much, and a pause has no more."""
 
 
-def read_recordings(path: Path, files: list[Path], request: Request) -> RawSamples:
+def read_recordings(path: Path, request: Request) -> RawSamples:
     """The windows of sound files, at one rate, in units of the last bit of a 16-bit file.
 
     A clip gives one window, round its sound. A longer recording gives one for each hop.
     """
     if request.signal is None:
         raise LutnetError(f"{path} holds sound. That needs --signal, or a model that was made so.")
+    # A class's folder may have folders of its own, as for each speaker.
+    files = files_in(path, SUFFIXES, is_deep=True)
     is_sorted = path.is_dir() and any(file.parent != path for file in files)
     is_labelled = request.labelled and (is_sorted or not request.model)
     if is_labelled and is_sorted and (loose := [file for file in files if file.parent == path]):
         log.warning("Leaving out %d files that are in no class's folder: %s.", len(loose), loose[0])
         files = [file for file in files if file.parent != path]
     labels = folder_labels(path, files) if is_labelled else None
+    labels = labels and [NOTHING if label == _BACKGROUND else label for label in labels]
+    groups = np.array([_group_of(file, request.group) for file in files])
     sounds, rate = _read_alike(files, request)
     spans = [_sound_span(sound) for sound in sounds]
     usual = min(np.quantile([end - first for first, end in spans], 0.9), rate, _LONGEST_WINDOW)
@@ -68,7 +75,23 @@ def read_recordings(path: Path, files: list[Path], request: Request) -> RawSampl
     request = replace(request, labelled=is_labelled)
     rows = from_arrays(path, np.concatenate(cuts), labels and np.array(labels)[owners], request)
     signal = SignalOptions(window=window, hop=hop, rate=rate)
-    return replace(rows, groups=np.array([str(file) for file in files])[owners], signal=signal)
+    return replace(rows, groups=groups[owners], signal=signal)
+
+
+def _group_of(file: Path, pattern: str | None) -> str:
+    """The part of the file's name that `pattern` picks. With none, each file is a group."""
+    if pattern is None:
+        return str(file)
+    try:
+        found = re.search(pattern, file.stem)
+    except re.error as error:
+        raise LutnetError(f"--group {pattern!r} is no regular expression: {error}.") from None
+    if not found:
+        raise LutnetError(
+            "For sound files, --group is a regular expression that picks a part of each name, as "
+            f"'_(.+)_' picks anna from 7_anna_2.wav. {pattern!r} is not found in {file.name}."
+        )
+    return found[found.lastindex or 0]
 
 
 def _read_alike(files: list[Path], request: Request) -> tuple[list[NDArray[Any]], int]:

@@ -1,6 +1,7 @@
 """Signals: cutting recordings into windows, and knowing which windows belong together."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from lutnet.data.identifiers import number_identifier
 from lutnet.data.layout import MAX_WINDOW, Framing, Layout
 from lutnet.data.samples import Samples
-from lutnet.data.sources import SignalOptions, check_size, listed
+from lutnet.data.sources import RawSamples, SignalOptions, check_size, listed
 from lutnet.data.targets import Classes
 from lutnet.errors import LutnetError
 
@@ -40,29 +41,37 @@ def as_signal(origin: object, values: NDArray[Any], window: int | None, channels
         if columns == channels or (not channels and window and columns < window):
             return values
         return values[None] if rows == channels > 1 else values[:, None]
-    if values.ndim > 3 or (not channels and values.shape[1] > values.shape[2]):
+    is_turned = values.shape[1] > values.shape[2] and not channels and window != values.shape[2]
+    if values.ndim > 3 or is_turned:
         raise LutnetError(
             f"{origin}: a signal is an array of [sample, channel, time], and this one has the "
-            f"shape {values.shape}. For [sample, time, channel], give x.transpose(0, 2, 1)."
+            f"shape {values.shape}. For [sample, time, channel], give x.transpose(0, 2, 1). "
+            "If there are more channels than time steps, give the steps as --window."
         )
     return values
 
 
-def cut(samples: Samples, shape: tuple[int, ...], options: SignalOptions) -> Samples:
-    """A row for each window, from a table's time steps or from recordings of that `shape`."""
+def cut(
+    samples: Samples, shape: tuple[int, ...], options: SignalOptions, channels: Sequence[str]
+) -> Samples:
+    """A row for each window, from a table's time steps or from recordings of that `shape`.
+
+    A table's columns other than `channels` tell its recordings apart.
+    """
     is_table = len(shape) == 1
     if is_table and options.window is None:
         raise LutnetError(
             "With --signal, each row of a table is one time step, so --window must say how many "
-            "rows a result is made from."
+            "rows a result is made from. If each row is a whole recording, give the values as an "
+            "array of [sample, time], in an npz file."
         )
     window = options.window or shape[1]
     if window > MAX_WINDOW:
         raise LutnetError(f"A window has at most {MAX_WINDOW:,} samples. Give a shorter --window.")
     framing = Framing(window=window, hop=options.hop or window, rate=options.rate)
     if is_table:
-        samples = _channels_alone(samples)
-        steps, firsts = samples.values.T, _changes(samples.groups, len(samples))
+        samples, firsts = _recordings(samples, channels)
+        steps = samples.values.T
     else:
         steps = np.hstack(list(samples.values.reshape(-1, *shape)))
         firsts = np.arange(len(samples)) * shape[1]
@@ -89,34 +98,51 @@ def cut(samples: Samples, shape: tuple[int, ...], options: SignalOptions) -> Sam
     )
 
 
-def _channels_alone(samples: Samples) -> Samples:
+def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     """Texts, and a time that starts again and again, are no channels. They mark the recordings."""
-    marks = {
-        column: np.nan_to_num(samples.values[:, column], nan=-1) for column in samples.categories
-    }
-    for column, name in enumerate(samples.names):
-        restarts = np.append(False, np.diff(samples.values[:, column]) < 0)
-        if column not in marks and 0 < restarts.sum() < len(samples) / _LEAST_OVERLAP:
+    if len(rows.shape) > 1:
+        return rows.names
+    marks = [rows.names[column] for column in rows.categories]
+    for name, values in zip(rows.names, rows.values.T, strict=True):
+        restarts = np.append(False, np.diff(values) < 0)
+        if name not in (*marks, *keep) and 0 < restarts.sum() < len(values) / _LEAST_OVERLAP:
             with suppress(LutnetError):
-                if number_identifier(name, samples.values[: restarts.argmax(), column]):
-                    marks[column] = np.cumsum(restarts)
+                if number_identifier(name, values[: restarts.argmax()]):
+                    marks.append(name)
+    if len(marks) == len(rows.names):
+        raise LutnetError(f"The table has no channel: {listed(marks)} only marks the recordings.")
+    for name in marks:
+        log.info("%r is no channel, and is taken to tell the recordings apart.", name)
+    return tuple(name for name in rows.names if name not in marks)
+
+
+def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDArray[np.intp]]:
+    """The channels alone, with the recordings as groups if there are none, and each first row."""
+    marks, groups = [], samples.groups
+    firsts = _changes(groups, len(samples))
+    for column, name in enumerate(samples.names):
+        if name not in channels:
+            mark = np.nan_to_num(samples.values[:, column], nan=-1)
+            if column not in samples.categories or _is_restless(mark):
+                # It is a time. Texts are numbered in sorted order, which suits those of a clock.
+                mark = np.cumsum(np.append(False, np.diff(samples.values[:, column]) < 0))
+            if _is_restless(mark):
+                raise LutnetError(
+                    f"A signal's channels are numbers, and {name!r} is not. Give it to --ignore."
+                )
+            marks.append(mark)
+            firsts = np.union1d(firsts, _changes(mark, len(mark)))
     if not marks:
-        return samples
-    names = listed([samples.names[column] for column in marks])
-    kept = [column for column in range(len(samples.names)) if column not in marks]
-    recordings = np.unique(list(marks.values()), axis=1, return_inverse=True)[1].ravel()
-    if not kept or _LEAST_OVERLAP * len(_changes(recordings, len(samples))) > len(samples):
-        raise LutnetError(
-            f"A signal's channels are numbers, and {names} is not. Give it to --ignore."
-        )
-    log.info("%s is no channel, and is taken to tell the recordings apart.", names)
-    return replace(
-        samples,
-        names=tuple(samples.names[column] for column in kept),
-        values=samples.values[:, kept],
-        categories={},
-        groups=recordings.astype(str) if samples.groups is None else samples.groups,
-    )
+        return samples, firsts
+    if groups is None and len(firsts) > 1:
+        groups = np.unique(marks, axis=1, return_inverse=True)[1].ravel().astype(str)
+    values = samples.values[:, [samples.names.index(name) for name in channels]]
+    names = tuple(channels)
+    return replace(samples, names=names, values=values, categories={}, groups=groups), firsts
+
+
+def _is_restless(values: NDArray[Any]) -> bool:
+    return _LEAST_OVERLAP * len(_changes(values, len(values))) > max(len(values), _LEAST_OVERLAP)
 
 
 def _changes(values: NDArray[Any] | None, count: int) -> NDArray[np.intp]:

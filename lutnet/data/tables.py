@@ -23,6 +23,7 @@ from lutnet.data.identifiers import (
     is_time_with_a_unit,
     names_rows,
     number_identifier,
+    numbers_recordings,
     text_identifier,
 )
 from lutnet.data.labels import SPOILT_NUMBER
@@ -295,6 +296,8 @@ def _choose_features(
         if is_open and is_text(cells) and is_time_with_a_unit(name, cells):
             _warn_of_ignoring(name, "it is the time of a log")
             continue
+        if is_open and request.signal and numbers_recordings(name, cells):
+            texts.add(name)
         if name not in texts and not holds_numbers(cells):
             if is_open and (reason := text_identifier(name, cells)):
                 _warn_of_ignoring(name, reason)

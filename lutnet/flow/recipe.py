@@ -94,7 +94,8 @@ class Recipe(ColumnOptions, Settings):
     score_format: str | None = None
     """The word of each class score on its port, such as u8."""
     group: Text | None = None
-    """Rows with the same value in this column stay on one side of every split."""
+    """Rows with the same value in this column stay on one side of every split. For WAV files it is
+    a regular expression, such as `_(.+)_`, that picks the group from each file's name."""
     images: bool = False
     """The array holds pictures, which share one scale and may be warped in training."""
     signal: bool = False

@@ -47,25 +47,37 @@ def test_ready_made_windows_that_overlap_are_kept_apart():
     assert not (seen & held or seen & test or held & test)
 
 
-@pytest.mark.parametrize("mark", ["group", "text", "time"])
+@pytest.mark.parametrize("mark", ["group", "text", "number", "time", "clock"])
 def test_a_recording_stays_whole(mark):
     take = np.arange(4000) // 100
     column = {
         "group": take,
         "text": [f"take {n}" for n in take],
+        "number": take,
         "time": np.arange(4000) % 100 / 50,
+        "clock": [f"00:00:{n % 100 / 50:05.2f}" for n in range(4000)],
     }
-    table = (
-        log_of(take % 2, time=column[mark])
-        if mark == "time"
-        else log_of(take % 2, who=column[mark])
-    )
+    name = {"number": "Trial no", "time": "time", "clock": "time"}.get(mark, "who")
+    table = log_of(take % 2, **{name: column[mark]})
     dataset = load(table, group="who" if mark == "group" else None, signal=SignalOptions(window=30))
     assert dataset.train.names == ("a",)
     parts = parts_of(dataset)
     takes = [{row // 100 for row in rows_in(part)} for part in parts]
     assert sum(map(len, takes)) == len(set.union(*takes)) == 40
     assert all(row % 100 < 90 for part in parts for row in rows_in(part))
+
+
+def test_no_window_spans_two_recordings_of_a_group():
+    rows = np.arange(4000)
+    table = log_of(rows // 100 % 2, time=rows % 100 / 50, who=rows // 400)
+    parts = parts_of(load(table, group="who", signal=SignalOptions(window=30)))
+    assert all(row % 100 < 90 for part in parts for row in rows_in(part))
+    assert sum(len({row // 400 for row in rows_in(part)}) for part in parts) == 10
+    one_recording = table[:100]
+    assert load(table, test=one_recording, signal=SignalOptions(window=30)).test.names == (
+        "a",
+        "who",
+    )
 
 
 def test_the_label_of_a_window():
@@ -119,3 +131,17 @@ def test_sound_files_as_people_save_them(tmp_path):
     (tmp_path / "low" / "9.wav").write_text("not a sound")
     with pytest.raises(LutnetError, match=r"Cannot read the recording .*9.wav"):
         load(tmp_path, signal=SignalOptions())
+
+
+def test_speakers_of_sound_files_stay_on_one_side(tmp_path):
+    for folder in "yes", "yes/more", "no", "_background_noise_":
+        (tmp_path / folder).mkdir()
+        for speaker in range(1, 9):
+            hum = np.resize([speaker / 16, -speaker / 16], 256)
+            soundfile.write(tmp_path / folder / f"7_s{speaker}_{len(folder)}.wav", hum, 8000)
+    parts = parts_of(load(tmp_path, signal=SignalOptions(), group="_(.+)_"))
+    assert parts[0].target.labels == ("no", "nothing", "yes")
+    assert sum(np.bincount(part.targets) for part in parts).tolist() == [8, 8, 16]
+    assert sum(len(set(part.values.max(axis=1))) for part in parts) == 8
+    with pytest.raises(LutnetError, match="'speaker' is not found in 7_s1"):
+        load(tmp_path, signal=SignalOptions(), group="speaker")

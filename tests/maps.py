@@ -4,16 +4,8 @@ import numpy as np
 
 from lutnet.data.quantisers import FixedWord, Range
 from lutnet.data.targets import Classes
-from lutnet.netlist.layers import (
-    Convolution,
-    Layer,
-    LayerBuilder,
-    Pool,
-    Tiled,
-    TiledNeuron,
-    Unit,
-    to_hex,
-)
+from lutnet.netlist.hex_bits import to_hex
+from lutnet.netlist.layers import Convolution, Layer, LayerBuilder, Pool, Tiled, TiledNeuron, Unit
 from lutnet.netlist.network import NetworkBuilder
 from lutnet.netlist.nodes import Argmax, BitSlice, Lut, Sum, Threshold
 from lutnet.netlist.window import Window

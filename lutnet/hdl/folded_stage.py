@@ -9,7 +9,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 
 from lutnet.hdl.stage import Loops, Stage, lookup, memory, resized, split
 from lutnet.netlist.folding import Plan
-from lutnet.netlist.layers import to_hex
+from lutnet.netlist.hex_bits import to_hex
 from lutnet.netlist.streams.folded import Folded
 from lutnet.netlist.streams.memories import in_blocks
 

@@ -17,6 +17,7 @@ from pydantic import Field, InstanceOf, SerializeAsAny, TypeAdapter
 
 from lutnet.boolean.circuit import ONE, ZERO, restate
 from lutnet.errors import LutnetError
+from lutnet.netlist.hex_bits import Hex, from_hex, to_hex
 from lutnet.netlist.nodes import BIT, NODE_TYPES, Lut, Node, Sum, Threshold, ValueRange
 from lutnet.netlist.window import Count, Shape, Window
 from lutnet.record import Record
@@ -25,8 +26,6 @@ Part = Literal["encoder", "layers", "head"]
 NodeKind = Literal[
     "bits", "slices", "thresholds", "luts", "tables", "sums", "argmaxes", "delays", "moving_sums"
 ]
-Hex = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
-"""A list of bits as one hexadecimal number, whose least significant bit is the first."""
 
 
 class Kernel(NamedTuple):
@@ -389,16 +388,6 @@ class Tiled(_Compact):
 
 
 AnyLayer = Annotated[Layer | Convolution | Pool | Tiled, Field(discriminator="kind")]
-
-
-def to_hex(bits: ArrayLike) -> str:
-    packed = np.packbits(np.asarray(bits, bool).ravel(), bitorder="little")
-    return f"{int.from_bytes(packed.tobytes(), 'little'):x}"
-
-
-def from_hex(text: str, count: int) -> NDArray[np.uint8]:
-    octets = np.frombuffer(int(text, 16).to_bytes(-(-count // 8), "little"), np.uint8)
-    return np.unpackbits(octets, count=count, bitorder="little")
 
 
 @lru_cache(maxsize=64)

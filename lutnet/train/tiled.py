@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from lutnet.errors import LutnetError
-from lutnet.netlist.layers import Layer, LayerBuilder, Part, Tiled, TiledNeuron, Unit, to_hex
+from lutnet.netlist.hex_bits import to_hex
+from lutnet.netlist.layers import Layer, LayerBuilder, Part, Tiled, TiledNeuron, Unit
 from lutnet.netlist.nodes import Lut
 from lutnet.netlist.window import Window
 from lutnet.train.expanded import Tables

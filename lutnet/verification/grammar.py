@@ -6,43 +6,19 @@ on Yosys's netlist. docs/reference/verilog-subset.md states the subset for users
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
 
-from lutnet.verification.tokens import END, Tokens
+from lutnet.verification.expressions import CONSTANTS, Block, BlockKind, ExpressionParser
+from lutnet.verification.tokens import END
 
-_UNARY = {"+", "-", "!", "~", "&", "|", "^", "~&", "~|", "~^", "^~"}
-_BINARY = {"+", "-", "*", "/", "%", "**", "<<", ">>", "<<<", ">>>", "&", "|", "^", "~^", "^~"}
-_BINARY |= {"&&", "||", "==", "!=", "<", "<=", ">", ">="}
-_SYSTEM_FUNCTIONS = ("$signed", "$unsigned", "$clog2")
 _GATES = ("and", "nand", "or", "nor", "xor", "xnor", "not", "buf")
 _PORTS = ("input", "output")
 _TYPES = ("wire", "reg", "logic", "integer")
-_CONSTANTS = ("parameter", "localparam", "genvar")
 _DIRECTIVE = re.compile(r"`(timescale\s.*|default_nettype\s+(none|wire)|resetall)")
-_LITERAL = re.compile(
-    r"(?P<size>\d[\d_]*)?\s*(?:'s?(?P<base>[bodh])\s*(?P<digits>[\da-fxz?_]+))?", re.IGNORECASE
-)
-_STRING = re.compile(r'"[\w .,;=-]*"', re.ASCII)
 # These guide how logic is built, and leave what it computes alone.
 _ATTRIBUTES = re.compile(
     "keep|keep_hierarchy|dont_touch|dont_merge|preserve|noprune|mark_debug|max_fanout"
     "|syn_(keep|preserve|noprune|hier)|r[ao]m_?style|no_rw_check"
 )
-
-BlockKind = Literal["clocked", "always @*", "initial", "function"]
-
-
-@dataclass
-class _Block:
-    """What the statements of one procedural block have done so far."""
-
-    kind: BlockKind
-    assigned: set[str] = field(default_factory=set)
-    """The variables that were given a whole value with `=`, on every path to here."""
-    written: set[str] = field(default_factory=set)
-    early_reads: dict[str, int] = field(default_factory=dict)
-    """The signals that were read while not yet `assigned`, and the token of each first read."""
 
 
 def instances_by_module(file: str, text: str) -> list[tuple[str, set[str]]]:
@@ -62,14 +38,14 @@ def instances_by_module(file: str, text: str) -> list[tuple[str, set[str]]]:
     return modules
 
 
-class _Parser(Tokens):
-    """One method for each rule. `_kinds` has the keyword that declared each name in scope."""
+class _Parser(ExpressionParser):
+    """The rules for modules, declarations and statements."""
 
     def module(self) -> tuple[str, set[str]]:
-        self._kinds: dict[str, str] = {}
+        self._kinds = {}
         self._instantiated: set[str] = set()
         self._first_setters: dict[str, str] = {}
-        self._block: _Block | None = None
+        self._block = None
         self._attributes()
         self.expect("module")
         name = self._module_name()
@@ -86,17 +62,6 @@ class _Parser(Tokens):
         if self.token[0] == "\\":
             raise self.refuse("an escaped name for a module")
         return self.name()
-
-    def _list(self, rule: Callable[[], object]) -> None:
-        rule()
-        while self.accept(","):
-            rule()
-
-    def _bracketed(self, rule: Callable[[], object]) -> None:
-        self.expect("(")
-        if self.token != ")":
-            self._list(rule)
-        self.expect(")")
 
     def _attributes(self) -> None:
         while self.accept("(*"):
@@ -127,7 +92,7 @@ class _Parser(Tokens):
         if kind in _PORTS:
             default = "reg" if self._block else "wire"
             kind = self.take() if self.token in _TYPES else default
-        elif kind in _CONSTANTS:
+        elif kind in CONSTANTS:
             self.accept("integer")
         self.accept("signed")
         if self.token == "[":
@@ -155,7 +120,7 @@ class _Parser(Tokens):
         self._attributes()
         if self.at_name:
             self._instance()
-        elif self.token in _TYPES or self.token in _PORTS or self.token in _CONSTANTS:
+        elif self.token in _TYPES or self.token in _PORTS or self.token in CONSTANTS:
             self._declaration()
         elif self.accept("assign"):
             self._list(self._assignment)
@@ -216,8 +181,8 @@ class _Parser(Tokens):
         self.expect(")")
 
     def _function(self) -> None:
-        outer, self._kinds = self._kinds, {n: k for n, k in self._kinds.items() if k in _CONSTANTS}
-        self._block = block = _Block("function")
+        outer, self._kinds = self._kinds, {n: k for n, k in self._kinds.items() if k in CONSTANTS}
+        self._block = block = Block("function")
         self.accept("automatic")
         self.accept("integer")
         self.accept("signed")
@@ -255,7 +220,7 @@ class _Parser(Tokens):
         raise self.refuse("a sensitivity list other than @* or one rising edge")
 
     def _procedure(self, kind: BlockKind, rule: Callable[[], object]) -> None:
-        start, block = self.place, _Block(kind)
+        start, block = self.place, Block(kind)
         self._block = block
         rule()
         self._block = None
@@ -290,10 +255,6 @@ class _Parser(Tokens):
         elif not self.accept(";"):
             self._assignment()
             self.expect(";")
-
-    @property
-    def _assigned(self) -> set[str]:
-        return self._block.assigned if self._block else set()
 
     def _branch(self) -> set[str]:
         """A statement that may not run. Gives the variables that are assigned if it does."""
@@ -363,71 +324,3 @@ class _Parser(Tokens):
         while self.token == "[":
             self._select()
         return targets
-
-    def _declared_name(self) -> str:
-        name = self.name()
-        if self.token == ".":
-            raise self.refuse(f"the hierarchical name {name}.{self.following}")
-        if not self._kinds.get(name):
-            inside = self._block and self._block.kind == "function"
-            where = "in this function" if inside else "above"
-            raise self.refuse(f"using {name}, which is not declared {where},", self.place - 1)
-        return name
-
-    def _select(self) -> None:
-        self.take()
-        self._expression()
-        if self.token in (":", "+:", "-:"):
-            self.take()
-            self._expression()
-        self.expect("]")
-
-    def _expression(self) -> None:
-        self._operand()
-        while self.token in _BINARY or self.token == "?":
-            if self.take() == "?":
-                self._expression()
-                self.expect(":")
-            self._operand()
-
-    def _operand(self) -> None:
-        while self.token in _UNARY:
-            self.take()
-        if self.token in _SYSTEM_FUNCTIONS or (self.at_name and self.following == "("):
-            self.take()
-            self._bracketed(self._expression)
-        elif self.at_name:
-            self._read()
-        elif self.accept("("):
-            self._expression()
-            self.expect(")")
-        elif self.accept("{"):
-            self._list(self._expression)
-            if self.token == "{":
-                self._operand()
-            self.expect("}")
-        else:
-            self._literal()
-
-    def _read(self) -> None:
-        kind = self._kinds[name := self._declared_name()]
-        if kind not in _CONSTANTS and name not in self._assigned:
-            # Blocks may share an integer, as the counter of their loops, so it holds no value.
-            if kind == "integer":
-                raise self.refuse(f"reading the integer {name} outside the block that sets it")
-            if self._block:
-                self._block.early_reads.setdefault(name, self.place - 1)
-        while self.token == "[":
-            self._select()
-
-    def _literal(self, wildcards: str = "") -> None:
-        if not ((self.token.isdecimal() and len(self.token) < 10) or _STRING.fullmatch(self.token)):
-            if not (number := _LITERAL.fullmatch(self.token)):
-                raise self.refuse()
-            digits = (number["digits"] or number["size"]).lower().replace("_", "")
-            if re.search("[xz?]", digits.translate(dict.fromkeys(map(ord, wildcards)))):
-                raise self.refuse("an x or z constant")
-            bits = {"b": 1, "o": 3, "h": 4}.get((number["base"] or "d").lower(), 3.4)
-            if not (number["size"] and number["base"]) and len(digits.lstrip("0")) * bits > 31:
-                raise self.refuse("a large number with no size")
-        self.take()

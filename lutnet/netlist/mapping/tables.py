@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.boolean.functions import FALSE, TRUE, Function, apply
-from lutnet.netlist.layers import to_hex
+from lutnet.netlist.hex_bits import to_hex
 from lutnet.netlist.mapping.logic import Logic
 
 

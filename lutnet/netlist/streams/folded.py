@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from lutnet.boolean.arithmetic import CHOOSE
 from lutnet.boolean.table import TruthTable
-from lutnet.netlist.layers import Convolution, LayerBuilder, Pool, Tiled, to_hex
+from lutnet.netlist.hex_bits import to_hex
+from lutnet.netlist.layers import Convolution, LayerBuilder, Pool, Tiled
 from lutnet.netlist.network import Block
 from lutnet.netlist.nodes import BIT, Bit, Lut, Sum, ValueRange
 from lutnet.netlist.stages import Link, offset_of, widths_of

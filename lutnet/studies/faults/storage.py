@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lutnet.netlist.layers import AnyLayer, Convolution, Layer, Tiled, from_hex, to_hex
+from lutnet.netlist.hex_bits import from_hex, to_hex
+from lutnet.netlist.layers import AnyLayer, Convolution, Layer, Tiled
 from lutnet.netlist.network import Block, Netlist, Network, channel_ranges
 from lutnet.netlist.nodes import BIT, Lut, Node, Sum, ValueRange, WordTable
 from lutnet.record import Record

@@ -4,18 +4,16 @@ The mapper says which nets carry each value, and which counters built each sum. 
 each is proved before anything rests on it, so a wrong one can only make the proof fail.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 from math import gcd
 from typing import NamedTuple
 
-from lutnet.boolean.arithmetic import AND, MAJORITY, PARITY
+from lutnet.boolean.arithmetic import MAJORITY, PARITY
 from lutnet.boolean.circuit import ONE, ZERO
 from lutnet.boolean.functions import Function, literal
 from lutnet.boolean.graph import FALSE, TRUE, GateGraph, Literals
-from lutnet.boolean.windows import Pair, equal, window
 from lutnet.netlist.mapping.cells import (
     FIRST_INPUT,
     RESULT_VALID,
@@ -26,7 +24,6 @@ from lutnet.netlist.mapping.cells import (
 )
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import (
-    BIT,
     Argmax,
     Bit,
     BitSlice,
@@ -42,19 +39,8 @@ from lutnet.netlist.nodes import (
 from lutnet.targets.base.cells import Adder, Table
 from lutnet.verification.formal.argmax import same_above, tournament
 from lutnet.verification.formal.framing import FramingProof, State
+from lutnet.verification.formal.pieces import PieceProof, Proved, UnprovedError
 from lutnet.verification.formal.sums import Heap, Weighted, add_up, define, reaches
-
-
-class UnprovedError(Exception):
-    """The argument names the piece."""
-
-
-class _Proved(NamedTuple):
-    """A value of the Network, proved to be `offset` plus the number that `bits` spell."""
-
-    bits: Sequence[Function]
-    offset: int
-    value_range: ValueRange
 
 
 class _OverNets(NamedTuple):
@@ -64,7 +50,7 @@ class _OverNets(NamedTuple):
     bias: int
 
 
-class NodeProof:
+class NodeProof(PieceProof):
     """The unoptimised cells in `graph`, with `x` as the bits of their input port."""
 
     def __init__(
@@ -75,26 +61,19 @@ class NodeProof:
         x: Literals,
         deadline: float,
     ) -> None:
-        self.pieces = 0
-        self.literals = {ZERO: FALSE, ONE: TRUE, **dict(enumerate(x, FIRST_INPUT))}
-        """By net."""
-        self.names: dict[int, str] = {}
-        """What each net is a part of."""
+        super().__init__(graph, x, deadline)
         self.state = State(graph, self.literals)
-        self._network, self._graph, self._deadline = network, graph, deadline
+        self._network = network
         self._hints, self._family = hints.unoptimised, hints.family
         self._strategy, self._controls = hints.strategy, hints.controls
-        self._values: dict[int, _Proved] = {}
         self._sums: dict[int, _OverNets] = {}
-        self._named: set[int] = set()
-        self._piece = ""
         self._add_cells()
 
     def prove_nodes(self) -> None:
         nets = count(FIRST_INPUT)
         for number, word in enumerate(self._network.input_ranges):
             *bits, top = (literal(next(nets)) for _ in range(word.width))
-            self._values[number] = _Proved([*bits, ~top if word.signed else top], word.low, word)
+            self._values[number] = Proved([*bits, ~top if word.signed else top], word.low, word)
         if self._network.framing:
             self._piece, timer = "the timer", self._hints.cells[0]
             self._framing = FramingProof(
@@ -181,7 +160,7 @@ class NodeProof:
         if isinstance(node, BitSlice | WordTable):
             # The hardware that reads it is right for all that the bits can spell.
             value_range = ValueRange(offset, offset + (1 << len(bits)) - 1)
-        self._values[number] = _Proved(bits, offset, value_range)
+        self._values[number] = Proved(bits, offset, value_range)
         return self._name(bits, self._piece)
 
     def _undelayed(self, bit: Function, samples: int, *, by_frames: bool) -> Function:
@@ -247,7 +226,7 @@ class NodeProof:
         if word := self._hints.words.get(number):
             terms, value_range = self._terms(number)
             self._prove_total(terms, value_range, word.bits, word.offset)
-            self._values[number] = _Proved(word.bits, word.offset, value_range)
+            self._values[number] = Proved(word.bits, word.offset, value_range)
 
     def _over_nets(self, number: int) -> _OverNets:
         """A value by the bits of its word or, if it is a sum that was never built, by its terms."""
@@ -331,7 +310,7 @@ class NodeProof:
             self.pieces += 1
         return heap
 
-    def _prove_argmax(self, values: Sequence[_Proved], index: Sequence[int]) -> None:
+    def _prove_argmax(self, values: Sequence[Proved], index: Sequence[int]) -> None:
         base = min(value.offset for value in values)
         width = ValueRange(0, max(value.value_range.high for value in values) - base).width
         scores = [self._above(value, base, width) for value in values]
@@ -339,63 +318,3 @@ class NodeProof:
         bits = [self._literal(bit) for value in values for bit in value.bits]
         if not same_above(self._graph, index, wanted, bits, self._deadline):
             self._prove_on(values, index, wanted)
-
-    def _prove_on(
-        self, values: Sequence[_Proved], got: Sequence[int], wanted: Sequence[int]
-    ) -> None:
-        """That `got` is `wanted` for all the numbers that `values` can be."""
-        graph, valid, cut = self._graph, TRUE, []
-        for value in values:
-            bits = list(map(self._literal, value.bits))
-            low, high = (limit - value.offset for limit in value.value_range)
-            for bound in reaches(graph, bits, low), -reaches(graph, bits, high + 1):
-                valid = graph.gate((valid, bound), AND)
-            cut += bits
-        pairs = [
-            (graph.gate((ours, valid), AND), graph.gate((theirs, valid), AND))
-            for ours, theirs in zip(got, wanted, strict=True)
-            if ours != theirs
-        ]
-        self._require(self._equal(pairs, cut))
-
-    def _equal(self, pairs: Iterable[Pair], sources: Iterable[int] = ()) -> bool:
-        """Whether the pairs are equal whatever `sources` are, or else for all inputs."""
-        if not (pairs := [(left, right) for left, right in pairs if left != right]):
-            return True
-        if time.monotonic() >= self._deadline:
-            return False
-        near = window(self._graph, pairs, set(map(abs, sources)))
-        if (result := equal(self._graph, pairs, near, self._deadline)) is False:
-            # The sources may depend on each other.
-            seconds = (self._deadline - time.monotonic()) / 8
-            result = equal(
-                self._graph, pairs, window(self._graph, pairs), time.monotonic() + seconds
-            )
-        return bool(result)
-
-    def _require(self, holds: bool) -> None:
-        if not holds:
-            raise UnprovedError(self._piece)
-
-    def _value(self, number: int) -> _Proved:
-        self._require(number in self._values)
-        return self._values[number]
-
-    def _bit(self, number: int) -> Function:
-        """A value that is 0 or 1."""
-        value = self._value(number)
-        self._require(BIT.low <= value.value_range.low and value.value_range.high <= BIT.high)
-        return ~value.bits[0] if value.offset & 1 else value.bits[0]
-
-    def _above(self, value: _Proved, base: int, width: int) -> Literals:
-        """The low `width` bits of the value minus `base`."""
-        terms = [(self._literal(bit), 1 << place) for place, bit in enumerate(value.bits)]
-        return add_up(self._graph, terms, value.offset - base, width)
-
-    def _literal(self, function: Function) -> int:
-        return self._graph.gate([self.literals[net] for net in function.inputs], function.table)
-
-    def _name(self, bits: Iterable[Function], name: str) -> None:
-        nets = {net for bit in bits for net in bit.inputs} - self._named
-        self.names |= dict.fromkeys(nets, name)
-        self._named |= nets

@@ -36,7 +36,8 @@ from lutnet.progress import progress
 from lutnet.synthesis.yosys import Sources
 from lutnet.targets.base.cells import UNUSED
 from lutnet.targets.families import FamilyName, Goal
-from lutnet.verification.formal.nodes import NodeProof, UnprovedError
+from lutnet.verification.formal.nodes import NodeProof
+from lutnet.verification.formal.pieces import UnprovedError
 from lutnet.verification.formal.proof import DEFAULT_SECONDS, Counterexample, Proof
 from lutnet.verification.formal.verilog import DELAYS, load_core
 from lutnet.verification.stimulus import directed_samples

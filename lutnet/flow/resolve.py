@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from lutnet.board import files as board_files
@@ -27,6 +28,8 @@ from lutnet.validation import validate
 log = logging.getLogger(__name__)
 
 DEFAULT = "digits"
+_AMPLE_FALSE_POSITIVES = 50
+_MOST_VALIDATION = 0.25
 
 
 def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[Recipe, Dataset]:
@@ -70,6 +73,11 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
     _announce(dataset.train)
     if dataset.train.all_normal and recipe.false_positive_rate is None:
         recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
+    if recipe.false_positive_rate and "training.validation" not in asked:
+        # The threshold is set on the validation rows, so their false positives must be countable.
+        expected = recipe.false_positive_rate * max(1, np.count_nonzero(dataset.train.targets == 0))
+        share = min(_MOST_VALIDATION, _AMPLE_FALSE_POSITIVES / expected)
+        recipe = recipe.changed({"training.validation": max(share, recipe.training.validation)})
     if recipe.score_ports and all(isinstance(each.target, Value) for each in dataset.train.outputs):
         option = "--scores" if recipe.scores else "--output scores"
         raise LutnetError(f"{option} is for classes. In a regression, the output is the score.")

@@ -15,15 +15,14 @@ from lutnet.netlist.alarm import with_range_check, with_threshold, with_threshol
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import ValueRange
-from lutnet.train.settings import Settings, TrainingOptions
+from lutnet.train.settings import Settings
 from lutnet.train.trainer.coding import InputCoding, roundest
 from lutnet.train.trainer.novelty import FAR, normal_range
 
 log = logging.getLogger(__name__)
 
-_FEWEST_EXPECTED, _AMPLE_EXPECTED, _MOST_EXPECTED = 3, 50, 1000
+_FEWEST_EXPECTED, _MOST_EXPECTED = 3, 1000
 """False positives among the validation rows."""
-_MOST_VALIDATION = 0.25
 _NEAREST_BOUND = 0.25
 _CHECK_SHARE = 0.4
 """The most of a budget that the check of the inputs' ranges may take."""
@@ -71,15 +70,6 @@ class Alarm:
             scores = evaluate_values(network, self.words, network.scores)[:, 0]
             at_least = int(passed_by(scores, self.weights, self.rate)) + 1
         return (with_threshold_port if self.has_port else with_threshold)(network, at_least)
-
-
-def validation_share(samples: Samples, settings: Settings) -> float:
-    """By default it grows, up to a limit, until its false positives are enough to count."""
-    share, rate = settings.training.validation, settings.false_positive_rate
-    if rate is None or share != TrainingOptions().validation:
-        return share
-    expected = rate * max(1, np.count_nonzero(samples.targets == 0))
-    return float(np.clip(_AMPLE_EXPECTED / expected, share, _MOST_VALIDATION))
 
 
 def _ranges(seen: Samples, held: Samples, coding: InputCoding) -> dict[int, ValueRange]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lutnet.train.kernels.lut import Floats
+from lutnet.train.trainer.sampler import by_weight
 
 _WIDE, _NARROW = 128, 64
 _BATCH = (128, 512)
@@ -20,6 +21,7 @@ _RATE, _DECAY = 0.01, 0.02
 _MOST_TO_WHITEN = 256
 _LEAST_VARIANCE = 0.05
 _HEAVY_TAIL = 3  # For a normal distribution, the ratio is 1.5.
+_TAIL_WEIGHT = 0.75
 _MOST_LINE_ROWS = 50_000
 _STEP_OVERHEAD = 20_000  # In weights.
 
@@ -87,7 +89,9 @@ class TailPerceptron(Perceptron):
     def __init__(self, x: NDArray[Any], y: NDArray[Any], work: float, seed: int) -> None:
         self.median, self.unit = float(np.median(y)), _bulk_spread(y)
         drawn_in = np.arcsinh((y - self.median) / self.unit)
-        super().__init__(x, drawn_in, 0, work, seed)
+        # An error of so many per cent counts for more in a large value.
+        rows = by_weight(np.cosh(drawn_in) ** _TAIL_WEIGHT, 2 * len(x))
+        super().__init__(x[rows], drawn_in[rows], 0, work, seed)
         self.ends, self.line = (drawn_in.min(), drawn_in.max()), np.array([1.0, 0.0])
         # The mean of a logarithm is below the logarithm of the mean.
         some = slice(None, None, 1 + len(x) // _MOST_LINE_ROWS)

@@ -21,10 +21,10 @@ sys.path.insert(0, str(HERE.parent))
 from tests.serial_bench import chip, terminal, unpacked  # noqa: E402
 
 ROWS = {
-    "icebreaker": ("mnist-ice40", {"clock": 48}),
-    "ulx3s": ("mnist-ecp5", {"clock": 40, "latency": 25, "depth": 13}),
-    "tang-nano-9k": ("mnist-ice40", {"clock": 81}),
-    "arty-a7": ("mnist-600", {"clock": 200}),
+    "icebreaker": ("mnist-ice40", {"clock": 48, "goal": "depth"}),
+    "ulx3s": ("mnist-750-depth7", {"clock": 40, "latency": 25}),
+    "tang-nano-9k": ("mnist-ice40", {"clock": 81, "goal": "depth"}),
+    "arty-a7": ("mnist-500", {"clock": 200}),
 }
 
 
@@ -35,16 +35,17 @@ def cpu_seconds():
 def measure(board, data, folder):
     name, limits = ROWS[board]
     model, start = HERE / "models" / f"{name}.json", cpu_seconds()
-    report = lutnet.build(model, folder, board=board, goal="depth", data=data, **limits)
+    report = lutnet.build(model, folder, board=board, data=data, **limits)
     seconds, built = cpu_seconds() - start, report.build
     cells = [
         f"`{board}`",
         f"`{name}`",
         f"{report.accuracy:.2%}",
-        f"{report.luts:,}",
+        f"{report.footprint:,}",
         f"{built.logic.used:,} of {built.logic.available:,}" if built.logic else "",
         f"{built.clock_mhz:g}",
         f"{built.fmax_mhz:.1f}" if built.fmax_mhz else "not routed",
+        f"{1000 * report.latency_cycles / report.estimated_ns:.1f}",
         f"{report.latency_cycles}, {built.latency_ns:g}",
         f"{len(built.attempts)}",
         f"{seconds:.0f}",
@@ -69,8 +70,8 @@ def main():
     parser.add_argument("--unpack", type=int, default=0)
     options = parser.parse_args()
     print(
-        "| Board | Model | Accuracy | Core LUTs | Logic cells | Clock, MHz | Fmax, MHz "
-        f"| Latency: clocks, ns | Routings | Seconds |\n{'|---' * 10}|"
+        "| Board | Model | Accuracy | Footprint | Logic cells | Clock, MHz | Fmax, MHz "
+        f"| Estimated Fmax | Latency: clocks, ns | Routings | Seconds |\n{'|---' * 11}|"
     )
     for board in options.boards or ROWS:
         with TemporaryDirectory() as folder:

@@ -28,6 +28,7 @@ from lutnet.netlist.mapping.timing import Timing
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 from tests.hardware import voting  # noqa: E402
+from tests.networks import random_network  # noqa: E402
 
 ROUTED = HERE / "delays.json"
 AREA, DEPTH = Strategy("area"), Strategy("depth")
@@ -37,6 +38,7 @@ RANDOM = {
     "4 x 7 votes": voting(4, [4] * 7, pixels=60),
     "6 x 20 votes": voting(6, [4] * 20, pixels=100),
     "10 x 12 votes": voting(10, [4] * 12, pixels=200),
+    "words": random_network(3, "luts", classes=5, width=40, lut_inputs=4),
 }
 FITTED = {
     "tiny": ("2 x 3 votes", AREA, 0),
@@ -49,7 +51,7 @@ UNSEEN = {
     "four classes": ("4 x 7 votes", DEPTH, 0),
     "ten classes": ("10 x 12 votes", AREA, 0),
     "ten classes, 4 stages": ("10 x 12 votes", DEPTH, 4),
-    "jets, 2 stages": ("jets-100-depth6", DEPTH, 2),
+    "words, 2 stages": ("words", DEPTH, 2),
 }
 TOO_SLOW = {("ecp5", "trained"), ("ice40", "trained")}  # Their routers take minutes.
 TOP = """

@@ -4,20 +4,26 @@
 import json
 from collections.abc import Sequence
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from lutnet.errors import CheckError
+from lutnet.hardware import HardwareOptions
 from lutnet.hdl.ports import PortMap
 from lutnet.hdl.shells.socket import VerilogCore
 from lutnet.hdl.unread import read_bits
 from lutnet.hdl.verilog import Emitted, emit_design
 from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.mapping.cells import Strategy
 from lutnet.netlist.mapping.pipeline import FLIP_FLOPS_A_LUT
 from lutnet.progress import progress
 from lutnet.synthesis.area import Synthesis, count
 from lutnet.synthesis.cells import CellNetlist
 from lutnet.synthesis.yosys import Sources, synthesised
 from lutnet.targets.families import FAMILIES
+
+_DOUBT = 1.1
+"""Where synthesis chooses the cells, it may count so many times the estimate."""
 
 
 class Design(MappedDesign):
@@ -37,16 +43,33 @@ class Design(MappedDesign):
         changed = self.options.model_copy(update=options)
         # Triplicated cells are known by their places in one mapping.
         strategy = None if choices else self.logic.strategy if cells else self._strategy
-        design = Design(self.network, changed, cells, strategy=strategy)
-        if differing.isdisjoint({"target", "device", "scores", "output"}):
-            design._build = self._build
-        return design
+        return self._remade(changed, cells, strategy)
 
     def settled(self) -> "Design":
         """The same design, whose mapping stays as it is when its limits or stages change."""
         if not self.is_streamed:
             self._strategy = self.strategy
         return self
+
+    def faster(self, period: float) -> "Design":
+        """The same design, mapped for a `period` in picoseconds if its budget allows."""
+        if self.is_streamed or self.triplicated:
+            return self
+        limit = {"latency": self._clocks * period / 1000}
+        aimed = self._remade(self.options.model_copy(update=limit))
+        design = self._remade(self.options, strategy=aimed.logic.strategy)
+        fits = design.mapped.footprint <= (self.options.luts or inf)
+        return design if fits and design.period < self.period else self
+
+    def _remade(
+        self, options: HardwareOptions, cells: Sequence[int] = (), strategy: Strategy | None = None
+    ) -> "Design":
+        """It shares the mappings that are made already, if they hold for these options."""
+        design = Design(self.network, options, cells, strategy=strategy)
+        keys = "target", "device", "scores", "output"
+        if all(getattr(options, key) == getattr(self.options, key) for key in keys):
+            design._build = self._build
+        return design
 
     @cached_property
     def emitted(self) -> Emitted:
@@ -93,6 +116,17 @@ class Design(MappedDesign):
         """What Yosys counts."""
         with progress("Synthesising"):
             return count(self.cells, self.options.target, self.network, self.layer_of_cells())
+
+    @property
+    def may_exceed_budget(self) -> bool:
+        """Whether it takes `require_budget`, and so a synthesis, to know."""
+        options = self.options
+        if options.depth is not None or options.luts is None:
+            return options.depth is not None
+        if self.network.framing and self.flip_flops > FLIP_FLOPS_A_LUT * options.luts:
+            return True
+        is_exact = options.family.style.has_primitives and not self.is_streamed
+        return self.footprint * (1 if is_exact else _DOUBT) > options.luts
 
     def require_budget(self) -> None:
         """Raise CheckError if synthesis counts more than a limit of the options allows."""

@@ -169,21 +169,26 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
         if routed.bitstream:
             return chip.packed(routed, attempts)
 
-        share, more = routed.fmax_mhz / mhz, pipeline
-        if not is_fixed:
-            more = max(
-                more, design.pipeline_for(design.period_with(pipeline) * share * CLOCK_MARGIN)
-            )
-            more = min(more, most)
+        share = routed.fmax_mhz / mhz
+        aim = design.period * share * CLOCK_MARGIN
+        more = pipeline if is_fixed else min(most, max(pipeline, design.pipeline_for(aim)))
+        # Where the limits allow no further stage, only a faster mapping can help.
+        remapped = design.faster(aim) if is_fixed or pipeline == most else design
+        is_same = more == pipeline and remapped is design
         has_stalled = len(attempts) > 2 and attempts[-1].fmax_mhz <= attempts[-3].fmax_mhz
-        if len(attempts) == MOST_ATTEMPTS or (share < _LUCK and (more == pipeline or has_stalled)):
-            raise _too_slow(attempts, mhz, board, is_fixed=is_fixed)
+        if len(attempts) == MOST_ATTEMPTS or (share < _LUCK and (is_same or has_stalled)):
+            raise _too_slow(attempts, mhz, board, options.latency, is_fixed=is_fixed)
         log.info("%d stages reach %.1f of %g MHz. Trying again.", pipeline, routed.fmax_mhz, mhz)
-        pipeline = more
+        design, pipeline = remapped, more
+
+
+def _clocks(design: Design) -> int:
+    """A core without registers has the one clock between the shell's."""
+    return max(1, design.ports.latency)
 
 
 def _require_latency(design: Design, clock: Clocking, *, is_fixed: bool) -> None:
-    limit, clocks = design.options.latency, design.ports.latency
+    limit, clocks = design.options.latency, _clocks(design)
     if not limit or 1000 * clocks / clock.mhz <= limit + 1e-9:
         return
     if not (is_fixed or design.is_streamed):
@@ -263,7 +268,7 @@ class _Chip:
         build = Build(
             board=self._board,
             clock_mhz=self._clock.mhz,
-            latency_ns=round(1000 * self.design.ports.latency / self._clock.mhz, 1),
+            latency_ns=round(1000 * _clocks(self.design) / self._clock.mhz, 1),
             model_hash=f"{self._hash:07x}",
             **facts | self._facts,
         )
@@ -285,10 +290,13 @@ def _too_large(need: str, board: Board, attempts: Sequence[Attempt]) -> LutnetEr
 
 
 def _too_slow(
-    attempts: Sequence[Attempt], mhz: float, board: Board, *, is_fixed: bool
+    attempts: Sequence[Attempt], mhz: float, board: Board, latency: float | None, *, is_fixed: bool
 ) -> LutnetError:
     best = max(attempts, key=lambda attempt: attempt.fmax_mhz)
     other = "leave out --pipeline, so that stages are added" if is_fixed else "use a faster board"
+    if latency and not is_fixed:
+        least = ceil(min(10_000 * max(1, a.pipeline) / a.fmax_mhz for a in attempts)) / 10
+        other = f"raise --latency: the least that was routed is {least:g} ns"
     return LutnetError(
         f"The design misses {mhz:g} MHz on {board.name}: the best that was routed is "
         f"{best.fmax_mhz:.1f} MHz, with {best.pipeline} stages. Lower --clock, or {other}."

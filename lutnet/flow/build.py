@@ -82,9 +82,10 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
     clocks, and a whole number of them to within 2%.
 
     The first number of stages comes from the delay model. While the routed clock is too slow, the
-    core is cut finer and routed again, up to six times. A design that does not fit or misses its
-    clock fails, and leaves an earlier build as it was. Without limits, a network that has
-    convolutions or does not fit gets the smallest core that is twice as fast as the serial line.
+    core is cut finer, or else mapped for speed, and routed again, up to six times. A design that
+    does not fit or misses its clock fails, and leaves an earlier build as it was. Without limits, a
+    network that has convolutions or does not fit gets the smallest core that is twice as fast as
+    the serial line.
     """
     timed = Stopwatch()
     network, earlier, words, training = open_run(model)

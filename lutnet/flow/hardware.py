@@ -83,8 +83,8 @@ def generate(
         if folder.own(MODEL):
             refuse_another_model(folder, network)
         design.require_time()
-        if recipe.depth is not None or (recipe.luts is not None and design.footprint > recipe.luts):
-            design.require_budget()  # Only synthesis tells for certain.
+        if design.may_exceed_budget:
+            design.require_budget()
         write_files(folder, files_of(design, recipe, words))
     return design.ports
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import lutnet
-from lutnet.board import place
+from lutnet.board import implement, place
 from lutnet.board.files import open_board
 from lutnet.boolean.simulate import simulate
 from lutnet.data.targets import Classes
@@ -181,6 +181,42 @@ def test_a_clock_that_the_stages_miss_is_refused(tmp_path):
         with pytest.raises(LutnetError, match="misses 200 MHz"):
             lutnet.build(CLASSIFIER, tmp_path, board="arty-a7", clock=200, **options)
     assert not (tmp_path / "board").exists()
+
+
+def routed_slowly(monkeypatch, **limits):
+    """On a ULX3S at 25 MHz, which the smallest mapping just misses."""
+    slow = 1.02 * 40_000 / MappedDesign(CLASSIFIER, HardwareOptions(target="ecp5")).period
+
+    def route(chip, seed):
+        fmax = 1e6 / (slow * chip.design.period)
+        return place.Routed(fmax, place.Use(used=1, available=2), {}, b"", b"1" * (fmax >= 25))
+
+    monkeypatch.setattr(implement._Chip, "route", route)
+    design = Design(CLASSIFIER, HardwareOptions(target="ecp5", **limits))
+    return implement.implement(design, open_board("ulx3s"), None, 115_200, 0)
+
+
+def test_a_routing_that_misses_the_latency_is_mapped_for_speed_within_the_budget(monkeypatch):
+    smallest = MappedDesign(CLASSIFIER, HardwareOptions(target="ecp5")).footprint
+    design, _, build = routed_slowly(monkeypatch, latency=40)
+    assert [each.pipeline for each in build.attempts] == [1, 1] and build.latency_ns == 40
+    assert design.footprint > smallest and design.options.latency == 40
+    with pytest.raises(LutnetError, match=r"the least that was routed is 40\.[89] ns"):
+        routed_slowly(monkeypatch, latency=40, luts=smallest)
+
+
+def test_a_core_without_registers_takes_a_clock_of_its_board(monkeypatch):
+    with pytest.raises(LutnetError, match="least that can be met is 40 ns"):
+        routed_slowly(monkeypatch, latency=30, pipeline=0)
+
+
+def test_generate_counts_where_its_estimate_may_be_too_low(tmp_path, monkeypatch):
+    counted = Design(CLASSIFIER, HardwareOptions(target="generic")).synthesis.footprint
+    monkeypatch.setattr(Design, "footprint", counted - 5)
+    monkeypatch.setattr(Design, "plan", None)
+    with pytest.raises(LutnetError, match=f"Yosys counts {counted}"):
+        lutnet.generate(CLASSIFIER, tmp_path, target="generic", luts=counted - 1)
+    assert not (tmp_path / "rtl").exists()
 
 
 def test_scores_alone_need_no_argmax(tmp_path):

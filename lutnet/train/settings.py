@@ -130,8 +130,9 @@ class TrainingOptions(Record):
     """The samples in a step, a multiple of 128."""
     rate: float = Field(default=0.02, gt=0, le=1)
     """The learning rate."""
-    focus: bool = False
-    """Draw hard rows more often. It pays where the network gets nearly all rows right."""
+    focus: bool | None = None
+    """Draw hard rows more often. It pays where the network gets nearly all rows right, and by
+    default a LUT network on pictures does so from that point on."""
     bit_errors: float = Field(default=0, ge=0, lt=0.5)
     """Train for a chip on which this share of the table bits and one-bit weights is flipped."""
     validation: float = Field(default=0.1, gt=0, le=0.5)
@@ -166,7 +167,8 @@ class Augment(Record):
     a share of the window's own. By default it is 0.1."""
     gain: float | None = Field(default=None, ge=0, le=100)
     """Images and signals: each is multiplied or divided by up to 1 plus this. By default it is 0.25
-    for signals, 1.5 for WAV files, and 0 for images."""
+    for signals, 1.5 for WAV files, 0.7 for a LUT network on bright strokes on a black ground, and 0
+    for other images."""
 
 
 class Settings(HardwareOptions):

@@ -18,6 +18,8 @@ from lutnet.train.trainer.shapes import classes_of
 from lutnet.train.trainer.teacher import Teacher
 from lutnet.train.trainer.warp import warp
 
+_STROKE_GAIN = 0.7
+
 
 def augmenter(
     samples: Samples,
@@ -42,6 +44,8 @@ def augmenter(
     if not augment:
         return samples.values.__getitem__, None
     if shape is not None:
+        if augment.gain is None and coding.has_strokes:
+            augment = augment.model_copy(update={"gain": _STROKE_GAIN})
 
         def warped(rows: NDArray[np.int64]) -> NDArray[Any]:
             images = samples.values[rows].reshape(-1, *shape)

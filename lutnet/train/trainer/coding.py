@@ -52,6 +52,9 @@ _CROWDED = 1 / 12
 _SHARERS = 4
 """About so many bits of a word share the logic that compares its idle top bits."""
 _SMALL_TABLE = 0.6
+_SURVEY_PIXELS = 1_000_000
+_TWO_LEVELS = 0.9
+"""Pictures have two levels if one bit of each pixel explains this share of their variance."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class InputCoding:
     is_image: bool
     feature_map: Shape | None = None
     """Set if the model takes short words as a feature map, and no bits are on offer."""
+    has_strokes: bool = False
+    """The samples are bright strokes on a black ground, so one bit a pixel tells nearly all."""
 
     @property
     def features(self) -> NDArray[np.int64]:
@@ -175,7 +180,16 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
         ClippedBits(clips),
         CategorySets(sets, widths),
     )
-    return InputCoding(quantisers, Concat(parts), is_image)
+    return InputCoding(quantisers, Concat(parts), is_image, has_strokes=_has_strokes(samples))
+
+
+def _has_strokes(samples: Samples) -> bool:
+    if samples.image_shape is None:
+        return False
+    pixels = samples.values[:: 1 + samples.values.size // _SURVEY_PIXELS].astype(np.float32).ravel()
+    if not np.median(pixels) == pixels.min() == 0 < pixels.max():
+        return False
+    return bool(np.corrcoef(pixels, pixels > pixels.max() / 2)[0, 1] ** 2 > _TWO_LEVELS)
 
 
 def fit_feature_map_coding(samples: Samples, settings: Inputs, shape: Shape | None) -> InputCoding:

@@ -32,6 +32,7 @@ from lutnet.train.trainer.training_set import FeatureMapSet, TrainingSet
 _SURVEY_ROWS = 10_000
 _MANY_FEATURES = 100
 _PIXEL_COMPARATOR_SHARE = 0.05
+_STROKE_COMPARATOR_SHARE = 0.001
 
 
 class SummedValue(NamedTuple):
@@ -102,7 +103,10 @@ class TrainingJob:
         return self.design(model).footprint
 
     def objective(self, scale: float, margin: float, sampler: Sampler | None = None) -> Objective:
-        sampler = sampler or Sampler(len(self.training_set), focus=self.settings.training.focus)
+        focus = self.settings.training.focus
+        if not (self.coding.is_image and self.settings.model.is_lut_network):
+            focus = bool(focus)
+        sampler = sampler or Sampler(len(self.training_set), focus=focus)
         return Objective(
             self.training_set.targets,
             self.training_set.value_scale is not None,
@@ -179,7 +183,8 @@ class TrainingJob:
             order = np.lexsort((-variances, self.bit_costs))
             is_main = self.bit_costs == 0
             is_main[order[np.unique(self.coding.features[order], return_index=True)[1]]] = True
-            variances *= np.where(is_main, 1, _PIXEL_COMPARATOR_SHARE)
+            share = _STROKE_COMPARATOR_SHARE if self.coding.has_strokes else _PIXEL_COMPARATOR_SHARE
+            variances *= np.where(is_main, 1, share)
         shares = variances / variances.sum()
         if self.coding.is_image or len(self.coding.quantisers) <= _MANY_FEATURES:
             return np.asarray(shares)

@@ -93,6 +93,7 @@ def _train(
             done = min(trial.steps, start + _ROUND)
             generator = np.random.default_rng((job.settings.seed, state["trial"], start, 1))
             torch.manual_seed(int(generator.integers(1 << 62)))
+            sampler.follow(max((point["training"] for point in curve), default=0))
             batches = sampler.draw(generator, done - start, job.settings.training.batch)
             for rows, seed in zip(
                 batches, generator.integers(1 << 30, size=_ROUND).tolist(), strict=False

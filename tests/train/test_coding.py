@@ -164,3 +164,20 @@ def test_narrowing_keeps_the_function_of_raw_values(positions, thresholds, width
 def test_a_word_that_is_the_output_is_not_narrowed():
     network = NetworkBuilder(WORDS).finish(output=0, target=Value())
     assert narrow(network).inputs[0] == WORDS[0]
+
+
+@pytest.mark.parametrize(
+    ("levels", "shares", "expected"),
+    [
+        ((0, 120, 255), (0.8, 0.02, 0.18), True),
+        ((200, 120, 50), (0.8, 0.02, 0.18), False),  # A gain would turn the paper dark.
+        ((0, 100, 255), (0.55, 0.35, 0.1), False),
+        ((0, 0, 0), (0.5, 0.25, 0.25), False),
+    ],
+)
+def test_only_two_levels_on_a_black_ground_count_as_strokes(levels, shares, expected):
+    pixels = np.random.default_rng(0).choice(levels, (200, 16), p=shares)
+    for shape in (1, 4, 4), None:
+        samples = table(pixels, np.arange(200) % 2, image_shape=shape)
+        coding = fit_coding(samples, Inputs(coding="range"))
+        assert coding.has_strokes is (expected and shape is not None)

@@ -178,3 +178,15 @@ def test_focus_draws_hard_rows_more_often_and_weighs_them_less():
     gradient = np.ones((1, 2), np.float32)
     sampler.weigh(gradient, np.array([0, 50]))
     assert gradient[0, 0] < 1 < gradient[0, 1]
+
+
+@pytest.mark.parametrize(
+    ("focus", "score", "expected"),
+    [(None, 0.8, False), (None, 0.97, True), (False, 0.97, False), (True, 0.8, True)],
+)
+def test_an_open_focus_follows_the_score(focus, score, expected):
+    sampler = Sampler(100, focus=focus)
+    sampler.difficulty[10:] = 0
+    sampler.follow(score)
+    rows = sampler.draw(np.random.default_rng(0), 20, 128)
+    assert ((rows < 10).mean() > 0.5) == expected

@@ -194,8 +194,8 @@ def _require_latency(design: Design, clock: Clocking, *, is_fixed: bool) -> None
     if not (is_fixed or design.is_streamed):
         clocks += max(0, design.pipeline_for(1e6 / clock.fastest) - design.options.pipeline)
     raise LutnetError(
-        f"--latency {limit:g} is too short: at {clock.mhz:g} MHz, the least that can be met is "
-        f"{ceil(10_000 * clocks / clock.mhz - 1e-6) / 10:g} ns. "
+        f"--latency {limit:.12g} is too short: at {clock.mhz:g} MHz, the least that can be met is "
+        f"{ceil(10_000 * clocks / clock.mhz - 1e-6) / 10:.12g} ns. "
         f"Raise --clock{', or use fewer stages' * is_fixed}."
     )
 
@@ -218,6 +218,7 @@ class _Chip:
         self.design, self._clock, self._board = design, clock, clock.board
         self._name, self._hash = f"{design.options.name}_top", model_hash(design.network)
         shell: Uart | Listener
+        self._facts: dict[str, Any]
         if clock.board.microphone:
             shell, rate = listener(design, clock.board, clock.mhz)
             self._facts = {"sample_rate": round(rate, 1)}

@@ -200,10 +200,12 @@ class MappedDesign:
                     f"most that can be met is {floor(1e7 / self.period) / 10:g} MHz. {advice}"
                 )
             latency, advice = self._clocks * 1000 / options.clock, "That is at this --clock."
+        if self.plan:
+            advice += " It holds for this folding, and a lower --cycles is faster."
         if options.latency and latency > options.latency + _ROUNDING / 1000:
             raise LutnetError(
-                f"--latency {options.latency:g} is too short: the least that can be met is "
-                f"{ceil(100 * latency - _ROUNDING) / 100:g} ns. {advice}"
+                f"--latency {options.latency:.12g} is too short: the least that can be met is "
+                f"{ceil(100 * latency - _ROUNDING) / 100:.12g} ns. {advice}"
             )
 
     def pipeline_for(self, period: float) -> int:

@@ -171,6 +171,7 @@ FAMILY = Family(
     delays=Delays(
         register=1010, table=840, node=2520, chain=2120, position=40, source="ECP5 at speed 6"
     ),
+    device_delays={},
     ram=Ram(18432, SHAPES_18K, distributed=((16, 4, 6),)),
     estimates=Estimates(counting=1.9, xnor=0.8, multiplexer=0.8, rom_multiplexer=0.2),
     style=Ecp5,

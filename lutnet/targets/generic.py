@@ -22,6 +22,7 @@ FAMILY = Family(
     chain=Chain(_fits, atoms=((3,), (5, 1), (7, 1, 1), (5, 3, 1)), in_blocks=True, inferred=2),
     has_logic_cells=False,
     delays=xilinx.FAMILY.delays._replace(source="UltraScale+, whose delays this target borrows"),
+    device_delays=xilinx.FAMILY.device_delays,
     ram=xilinx.FAMILY.ram,
     estimates=Estimates(counting=0.7, xnor=0.7, multiplexer=0.4, rom_multiplexer=0.4),
     style=Portable,

@@ -192,6 +192,7 @@ FAMILY = Family(
     delays=Delays(
         register=770, table=1500, node=4500, chain=1830, position=60, source="the GW1NR-9"
     ),
+    device_delays={},
     ram=Ram(18432, SHAPES_18K, distributed=((16, 4, 6),)),
     estimates=Estimates(counting=1.35, xnor=1, multiplexer=0.8, rom_multiplexer=0.2),
     style=Gowin,

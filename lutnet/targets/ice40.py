@@ -157,6 +157,7 @@ FAMILY = Family(
     delays=Delays(
         register=870, table=3020, node=9060, chain=2850, position=280, source="the iCE40UP5K"
     ),
+    device_delays={},
     ram=Ram(4096, ((256, 16), (512, 8), (1024, 4), (2048, 2))),
     estimates=Estimates(counting=1.35, xnor=1, multiplexer=0.8, rom_multiplexer=1),
     style=Ice40,

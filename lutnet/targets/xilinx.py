@@ -216,6 +216,7 @@ FAMILY = Family(
     has_logic_cells=False,
     # A fit to Vivado's reports of loosely constrained designs, in which a level has its carries.
     delays=Delays(240, 430, 430, 430, 0, "UltraScale+ at speed -2"),
+    device_delays={"x[acq]7": ARTIX_7},
     ram=Ram(18432, SHAPES_18K, distributed=((32, 14, 8), (64, 7, 8)), shifter=32),
     estimates=Estimates(counting=0.52, xnor=0.55, multiplexer=0.4, rom_multiplexer=0.4),
     style=Xilinx,
@@ -273,6 +274,5 @@ FAMILY = Family(
             files={"{top}.xdc": "{pins}" + TIMING, "build.tcl": _VIVADO},
         ),
         loader_options=_loader_options,
-        delays={"x[acq]7": ARTIX_7},
     ),
 )

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from lutnet.board.description import Board
     from lutnet.targets.base.clocks import Oscillator, Pll
-    from lutnet.targets.base.family import Delays
 
 TIMING = """\
 create_clock -name clk -period {period:.3f} [get_ports clk]
@@ -69,5 +68,3 @@ class Devices(NamedTuple):
     tools: Nextpnr | VendorTool
     loader_options: Callable[[Board, str | None, bool], Mapping[str, str]] = lambda *_: {}
     """What openFPGALoader needs beside the board's name, given the cable and whether to flash."""
-    delays: Mapping[str, Delays] = {}
-    """By a pattern for the start of its name, those of a device that is unlike the family's."""

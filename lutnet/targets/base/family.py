@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from lutnet.errors import LutnetError
 
 if TYPE_CHECKING:
     from lutnet.boolean.functions import Function
@@ -136,6 +138,8 @@ class Family:
     has_logic_cells: bool
     """A flip-flop with no LUT in front, or the end of a chain, fills the place of a LUT."""
     delays: Delays
+    device_delays: Mapping[str, Delays]
+    """By a pattern for the start of its name, those of a device that is unlike the family's."""
     ram: Ram
     estimates: Estimates
     style: type[Portable]
@@ -147,8 +151,11 @@ class Family:
     @cache  # noqa: B019
     def on(self, device: str | None) -> Family:
         """The family with the delays of this device, where those differ from its own."""
-        for pattern, delays in self.devices.delays.items() if self.devices and device else ():
-            if re.match(pattern, str(device), re.IGNORECASE):
+        known = self.devices if self.device_delays else None
+        if device and known and not re.match(known.pattern, device, re.IGNORECASE):
+            raise LutnetError(f"--device takes a part number like {known.example}, not {device!r}.")
+        for pattern, delays in self.device_delays.items():
+            if re.match(pattern, device or "", re.IGNORECASE):
                 return replace(self, delays=delays)
         return self
 

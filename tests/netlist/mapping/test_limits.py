@@ -183,6 +183,17 @@ def test_a_clock_that_the_stages_miss_is_refused(tmp_path):
     assert not (tmp_path / "board").exists()
 
 
+@pytest.mark.parametrize("target", ["xilinx", "generic"])
+def test_a_device_chooses_the_delays(target):
+    for device, source in (None, "UltraScale+"), ("xcvu9p", "UltraScale+"), ("XC7A35T", "Artix-7"):
+        assert HardwareOptions(target=target, device=device).family.delays.source.startswith(source)
+
+
+def test_a_misspelt_device_does_not_get_the_fastest_delays(tmp_path):
+    with pytest.raises(LutnetError, match=r"part number.*not 'artix7'"):
+        lutnet.generate(CLASSIFIER, tmp_path, device="artix7", latency=100)
+
+
 def routed_slowly(monkeypatch, **limits):
     """On a ULX3S at 25 MHz, which the smallest mapping just misses."""
     slow = 1.02 * 40_000 / MappedDesign(CLASSIFIER, HardwareOptions(target="ecp5")).period

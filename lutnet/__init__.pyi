@@ -93,9 +93,9 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
-            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
-            the limits decide.
+        folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
+            {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
+            default the limits decide.
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
@@ -224,9 +224,9 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
-            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
-            the limits decide.
+        folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
+            {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
+            default the limits decide.
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
@@ -366,9 +366,9 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
-            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
-            the limits decide.
+        folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
+            {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
+            default the limits decide.
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell.
         shell: The interface round the core: bare for none, axis for AXI4-Stream, or uart.
@@ -488,9 +488,9 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         output: With `scores`, port `score` takes the place of `y`, and no argmax is built. One of
             class, scores. By default class.
         scores: Add a port `score` with the class scores. Its logic counts towards the budget.
-        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
-            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
-            the limits decide.
+        folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
+            {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
+            default the limits decide.
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
@@ -606,9 +606,9 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
         cycles: The most clocks for one sample. The design is folded as far as that allows.
-        folds: Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
-            [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default
-            the limits decide.
+        folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
+            {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
+            default the limits decide.
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell.
         seed: The seed of every random choice. The same seed gives the same model.
@@ -737,7 +737,7 @@ def robustness(model: Model, data: Data, *, radius: int = 1, metric: Metric | No
         metric: With bits, the radius counts flipped bits of all input words. With steps, every word
             may move that far at once. By default, bits if every word has one bit.
         row: Only these samples, counted from 0.
-        samples: Take so many samples at random. By default, all.
+        samples: Take this many samples at random. By default, all.
         seed: Fixes every random choice. By default 0.
         timeout: The seconds for each sample, after which it is unknown. By default 10.0.
     """
@@ -765,7 +765,7 @@ def faults(model: Model | ScoredMemory, data: Data | None = None, out: Place | N
         out: A folder for faults.json and its plot. By default, nothing is written.
         rate: Bit error rates, such as 0.01. By default, eight from 0.0001 to 0.2.
         chips: How many chips to simulate. By default 50.
-        samples: Take so many samples at random. By default, all.
+        samples: Take this many samples at random. By default, all.
         seed: Fixes every random choice. By default 0.
         error_map: A file with each memory cell's chance of an error.
         first_row: The row of the error map where the model starts. By default, a random one.
@@ -870,7 +870,7 @@ def precision_sweep(source: Any, out: Place | None = 'out', *, data: Data | None
         scale: Multiplies the model's inputs, as 0.00392157 does for pixels that it expects from 0
             to 1. By default 1.0.
         input_shape: The shape of one sample, such as 1,28,28, if the model does not give it.
-        samples: Take so many samples at random. By default, all.
+        samples: Take this many samples at random. By default, all.
         tolerance: The accuracy that a sufficient precision may lose. By default 0.01.
         learner: The linear learner to train. One of perceptron, averaged-perceptron, svm. By
             default averaged-perceptron.
@@ -942,16 +942,16 @@ def precision_bound(model: Any, data: Data | None = None, *, label: str | None =
             high).
         word: Give every fixed-point word this length. By default 12.
         error: Find the fixed-point word lengths that meet this error.
-        parts: Split each box into so many parts, for a tighter bound. By default, what is quick.
+        parts: Split each box into this many parts, for a tighter bound. By default, what is quick.
         precision: The significant bits of floating point, with the hidden one. By default 24.
-        exponent: Allow for overflow and underflow with so many exponent bits.
+        exponent: Allow for overflow and underflow with this many exponent bits.
         accumulate: How floating-point sums are added up. One of running, tree, exact. By default
             running.
         confidence: The least top probability, p*, of an input whose class must not change. By
             default 0.6.
         radius: Bound a box of this radius around each sample.
         per_class: Bound the box around each class's samples.
-        samples: Take so many samples at random. By default, all.
+        samples: Take this many samples at random. By default, all.
     """
 
 def precision_fix(model: Any, out: Place = 'out', data: Data | None = None, *,
@@ -990,5 +990,5 @@ def precision_fix(model: Any, out: Place = 'out', data: Data | None = None, *,
             high).
         word: Give every fixed-point word this length. By default 12.
         error: Find the fixed-point word lengths that meet this error.
-        parts: Split each box into so many parts, for a tighter bound. By default, what is quick.
+        parts: Split each box into this many parts, for a tighter bound. By default, what is quick.
     """

@@ -31,7 +31,7 @@ _SHARED = {
     "folder": "A folder that holds a design.",
     "out": "The output folder.",
     "data": "The test samples: a file, a folder's test part, a DataFrame or arrays.",
-    "samples": "Take so many samples at random. By default, all.",
+    "samples": "Take this many samples at random. By default, all.",
     "seed": "Fixes every random choice.",
     "top": "The Verilog's top module. By default, the one that no other instantiates.",
 }

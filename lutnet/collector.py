@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """For a step that makes and keeps millions of objects: scanning them can double its time."""
+    """Pause the collector in a step that keeps millions of objects. Scans can double its time."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -5,7 +5,7 @@ from typing import Any
 
 
 class LutnetError(Exception):
-    """Something that the user can mend. The message names the cause and needs no traceback."""
+    """A mistake that the user can fix. The message names the cause and needs no traceback."""
 
 
 class ToolError(LutnetError):

@@ -39,7 +39,7 @@ _MOST_REPEATS = 10
 
 class _LutEstimator(BaseEstimator):
     options = Recipe, _KEYS
-    """For `help`, which describes each."""
+    """The options that `help` describes."""
 
     def __init__(self, **options: Any) -> None:
         _SIGNATURE.bind(self, **options)

@@ -31,9 +31,9 @@ class HardwareOptions(Budget):
     scores: bool = False
     """Add a port `score` with the class scores. Its logic counts towards the budget."""
     folds: int | dict[str, int | tuple[int, int]] | None = None
-    """Fold each layer onto so many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER: [UNITS,
-    LANES]} folds single layers, where a unit takes LANES inputs a clock. By default the limits
-    decide."""
+    """Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or {LAYER:
+    [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By default the
+    limits decide."""
     name: str = "lutnet"
     """The name of the top module in the Verilog. It is a letter followed by letters, digits and
     underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell."""

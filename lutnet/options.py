@@ -7,7 +7,7 @@ from lutnet.errors import LutnetError
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are None, which stands for the default."""
+    """The options without those that are None, which stands for the default."""
     return {key: value for key, value in options.items() if value is not None}
 
 

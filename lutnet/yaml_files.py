@@ -12,7 +12,7 @@ from lutnet.data.sources import reading
 from lutnet.errors import LutnetError
 
 MOST_CHARACTERS = 1 << 18
-"""Of the text, and of what it stands for once its aliases are written out."""
+"""The limit on the text, and on what it stands for once its aliases are written out."""
 MOST_DEPTH = 16
 _CHARACTERS_A_VALUE = 8
 # The library's words for a fault, and plainer ones.

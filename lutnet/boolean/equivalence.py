@@ -19,7 +19,7 @@ Bits = tuple[int, ...]
 
 class Comparison(NamedTuple):
     equal: bool | None
-    """None if time ran out."""
+    """Whether the circuits are equal, or None if time ran out."""
     matches: int
     """Gates of the circuit that were replaced by the reference's."""
     counterexample: Bits = ()

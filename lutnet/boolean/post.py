@@ -20,7 +20,7 @@ class Escape(Record):
 
     function: str
     rows: Rows
-    """For a table, the indices whose entries show it."""
+    """If the function is a table, the indices of the entries that put it outside the class."""
 
 
 class Completeness(Record):

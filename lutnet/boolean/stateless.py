@@ -6,7 +6,7 @@ from lutnet.errors import LutnetError
 
 
 def gates_only(circuit: Circuit) -> Circuit:
-    """With gates in place of its read-only memories. A circuit that holds state is refused."""
+    """Replace the read-only memories by gates. A circuit that holds state is refused."""
     if circuit.registers or any(memory.write for memory in circuit.memories):
         raise LutnetError("The circuit has registers or RAM, and only combinational logic will do.")
     if not circuit.memories:

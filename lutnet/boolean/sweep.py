@@ -179,7 +179,7 @@ class Sweep:
         return found
 
     def _signature(self, variable: int) -> int:
-        """The same for a literal and its complement."""
+        """A key for the simulated values, which is the same for a literal and its complement."""
         return min(self._samples[variable], self._samples[-variable])
 
 

@@ -121,7 +121,8 @@ class TruthTable:
         return TruthTable(self.inputs, half | half << run)
 
     def edges(self, position: int) -> tuple[int, int]:
-        """As tables, the rows with that input at 0 from which setting it raises, and lowers, f."""
+        """Two tables of the rows where that input is 0: those where setting it raises f, and lowers
+        f."""
         rows, above = ~column(position, self.inputs), self.bits >> (1 << position)
         return rows & above & ~self.bits, rows & self.bits & ~above
 

@@ -14,7 +14,7 @@ from lutnet.errors import LutnetError
 MAX_THRESHOLD_INPUTS = 16
 _FEW_ROWS = 64
 _MOST_DENOMINATOR = 1 << 22
-"""Above every determinant of 0s and 1s with a row for each input and the threshold."""
+"""A bound on every determinant of 0s and 1s with a row for each input and the threshold."""
 
 
 class Neuron(NamedTuple):
@@ -32,7 +32,7 @@ class BnnNode(NamedTuple):
 
     @property
     def neuron(self) -> Neuron:
-        """The same function of bits."""
+        """The same function as a neuron that reads bits."""
         return Neuron(self.weights, -(-(self.threshold + sum(self.weights)) // 2))
 
 

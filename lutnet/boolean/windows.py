@@ -92,7 +92,7 @@ class Values:
     def __init__(self, graph: GateGraph, leaves: Iterable[tuple[int, int]], lanes: int) -> None:
         self.ones = (1 << lanes) - 1
         self.of = {TRUE: self.ones, **dict(leaves)}
-        """By variable."""
+        """The value of each variable."""
         self._graph = graph
 
     def evaluate(self, gates: Iterable[int]) -> None:

@@ -17,7 +17,7 @@ class Declared(NamedTuple):
 
     name: str
     kind: type
-    """Of one value on the command line: str, int, float or bool."""
+    """The type of one value on the command line: str, int, float or bool."""
     types: tuple[str, ...]
     """The members of its annotation's union."""
     default: Any

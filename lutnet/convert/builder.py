@@ -50,7 +50,7 @@ class Builder:
             )
         self.batch = batch
         self.name = ""
-        """Given to the operations that are added."""
+        """The name for the operations that are added next."""
         self._ops: list[g.Op] = []
 
     def finish(self, output: GraphValue, *others: GraphValue) -> g.Graph:

@@ -160,7 +160,7 @@ def linear_model(weight: np.ndarray, bias: np.ndarray, notes: dict[str, Any]) ->
 
 
 def _with_notes(graph: Graph, model: onnx.ModelProto, labels: Sequence[Any]) -> Graph:
-    """With `labels`, or with those and the box that `linear_model` stored."""
+    """Add `labels` to the graph, or the labels and the box that `linear_model` stored."""
     try:
         notes = json.loads({p.key: p.value for p in model.metadata_props}.get("lutnet", "{}"))
         box: Any = None

@@ -70,7 +70,7 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
 
 @contextmanager
 def evaluating(module: nn.Module) -> Iterator[None]:
-    """In eval mode, and afterwards as it was."""
+    """Put the module in eval mode, and restore its mode afterwards."""
     modes = {each: each.training for each in module.modules()}
     module.eval()
     try:

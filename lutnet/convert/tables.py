@@ -64,7 +64,8 @@ class SplitTable(NamedTuple):
 
 
 def table_of(op: g.Nonlinearity, low: int, high: int, before: int, fraction: int) -> SplitTable:
-    """In steps of 2^-fraction, of inputs from `low` (address 0) to `high` steps of 2^-before."""
+    """The table in steps of 2^-fraction, for inputs of `low` (address 0) to `high` times
+    2^-before."""
     width, reached = max(1, (high - low).bit_length()), slice(high - low + 1)
     if width <= _MOST_SPLIT_BITS:
         values = np.ldexp(curve(op, np.ldexp(low + np.arange(2.0**width), -before)), fraction)

@@ -80,7 +80,7 @@ def _reduced(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def exp(x: np.ndarray) -> np.ndarray:
-    """Within CURVE_ERROR, and TINY, of e^x for x up to 700."""
+    """An approximation of e^x for x up to 700, whose error is within CURVE_ERROR and TINY."""
     n, series = _reduced(x)
     return np.ldexp(1 + series, n)
 
@@ -91,7 +91,7 @@ def expm1(x: np.ndarray) -> np.ndarray:
 
 
 def growth(x: np.ndarray) -> np.ndarray:
-    """At least e^x - 1, for x that is not negative."""
+    """An upper bound on e^x - 1, for x that is not negative."""
     return np.where(x > _WIDEST, np.inf, up(expm1(up(x)) * (1 + CURVE_ERROR)))
 
 

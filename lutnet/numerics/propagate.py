@@ -33,7 +33,7 @@ class Local(NamedTuple):
     centre: np.ndarray | float
     radius: np.ndarray
     relative: np.ndarray | float = math.inf
-    """Of each term, if that alone describes the error."""
+    """The relative error of each term, if that alone describes the error."""
 
 
 class Arithmetic(Protocol):

@@ -39,7 +39,7 @@ class Study:
             for op, size, held in zip(graph.ops, self.sizes[1:], self._held[1:], strict=True)
         )
         self.costs = list(accumulate(work, initial=_ELEMENT_COST * self.sizes[0]))
-        """Of one pass as far as each value."""
+        """The work of one pass as far as each value."""
 
     def affords(self, value: int, rows: int, points: bool) -> bool:
         return rows * self.costs[value] <= (_POINT_EFFORT if points else _BOX_EFFORT)
@@ -82,7 +82,7 @@ class Ranges:
     study: Study
     values: list[Interval]
     steps: list[Step]
-    """Empty for points, whose ranges need no substitution."""
+    """The linear form of each operation. Points need no substitution, and so have none."""
     points: bool
 
     def __len__(self) -> int:

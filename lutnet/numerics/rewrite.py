@@ -71,7 +71,7 @@ def logits(graph: g.Graph) -> int:
 
 
 def with_probabilities(graph: g.Graph) -> g.Graph:
-    """With a final softmax, or for one output a sigmoid, unless it has one."""
+    """Add a final softmax, or for one output a sigmoid, unless the graph has one."""
     end, size = len(graph.ops), math.prod(graph.shapes[-1])
     if logits(graph) != end and not any(getattr(op, "log", 0) for op in graph.ops[logits(graph) :]):
         return graph

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 
 def new_figure(width: float = 7, height: float = 4.4, layout: Any = "constrained") -> "Figure":
-    """In inches. It is not pyplot's, so it needs no display and leaves no global state."""
+    """A figure of this size in inches. It bypasses pyplot, and so has no display or global
+    state."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout=layout)
@@ -24,7 +25,7 @@ def as_png(figure: "Figure", dpi: int = 150) -> bytes:
 
 
 def as_csv(rows: Sequence[Record], columns: Iterable[str] = ()) -> bytes:
-    """By default, with every field."""
+    """The rows as a CSV file, by default with a column for every field."""
     names = list(columns or type(rows[0]).model_fields)
     writer = csv.DictWriter(text := io.StringIO(), names, extrasaction="ignore")
     writer.writeheader()

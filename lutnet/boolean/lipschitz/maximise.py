@@ -102,7 +102,7 @@ class Maximum:
                 solver.require(-above)
 
     def descend(self, count: Count, floor: int, deadline: float) -> None:
-        """As `solve`, given the same number as a count."""
+        """Do what `solve` does, with the same number given as a count of nets."""
         ones = count.descend(max(floor, self.low), deadline)
         self.high = min(self.high, count.high)
         if ones is not None:

@@ -76,7 +76,7 @@ class Word:
         ]
 
     def distance(self, first: int, second: int) -> Fraction:
-        """Between two valid patterns."""
+        """The distance between two valid patterns."""
         if self.metric == "hamming":
             return Fraction(_bits_apart(first, second))
         metric = self.metric if callable(self.metric) else _values_apart
@@ -92,7 +92,7 @@ class Space:
         """Every distance times this is a whole number."""
 
     def distance(self, first: Sequence[int], second: Sequence[int]) -> Fraction:
-        """Between two lists of patterns, with one for each word."""
+        """The distance between two lists of patterns, each with one pattern for each word."""
         triples = zip(self.words, first, second, strict=True)
         return Fraction(combine((word, word.distance(a, b)) for word, a, b in triples if a != b))
 

@@ -95,7 +95,7 @@ class Miter(_Copies):
 
     @cached_property
     def count(self) -> Count | None:
-        """The same distance as a count of nets, if it is a sum of small steps, as votes are."""
+        """The distance as a count of nets, if it is a sum of small steps, as votes are."""
         builder, terms, offset = self._builder, [], 0
         for number, word in enumerate(self._outputs.words):
             if word.terms is None or word.metric == "linf":

@@ -29,7 +29,7 @@ class Move(NamedTuple):
     distance: Fraction = Fraction(1)
     position: int = 0
     ranks: tuple[int, ...] = ()
-    """If any, the only ranks that a step starts from."""
+    """The only ranks that a step starts from. If it is empty, a step starts from any."""
 
     @property
     def nets(self) -> list[int]:

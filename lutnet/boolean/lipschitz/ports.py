@@ -11,7 +11,7 @@ from lutnet.errors import LutnetError
 from lutnet.options import check_choice
 
 INPUT, OUTPUT = "input", "output"
-"""As keys, all the ports of one side. Verilog has no port of either name."""
+"""Keys that stand for all the ports of one side. Verilog has no port of either name."""
 _NAMES_SHOWN = 12
 
 T = TypeVar("T")

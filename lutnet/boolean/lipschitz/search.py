@@ -51,7 +51,7 @@ class Witness(Record):
 
 class Bounds(Record):
     constant: Number | None
-    """None if time ran out before the bounds met."""
+    """The constant, or None if time ran out before the bounds met."""
     fraction: str | None
     """The constant without rounding, such as 7/3."""
     status: Literal["exact", "unknown"]
@@ -60,7 +60,7 @@ class Bounds(Record):
     methods: tuple[str, ...]
     """What the upper bound rests on: structure (which nets a change reaches), enumeration, sat."""
     witness: Witness | None
-    """None if there is only one valid input."""
+    """The pair that reaches the lower bound, or None if there is only one valid input."""
 
 
 class Search:

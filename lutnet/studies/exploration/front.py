@@ -28,7 +28,7 @@ class FrontPoint(Assessment):
     """Chosen by validation alone. The measures were taken afterwards, on the test samples."""
 
     luts: int
-    """As Yosys counts them."""
+    """The LUTs that Yosys counts."""
     levels: int
     footprint: int | None = None
     """What the budget bounds."""

@@ -48,7 +48,7 @@ class Faults(Record):
     test_rows_in_training: int | None = None
     """The samples that repeat a training row; None if that is not known."""
     bits: int
-    """All that can flip."""
+    """The number of stored bits that can flip."""
     layers: dict[str, int]
     seed: int
     rates: list[Spread]
@@ -137,7 +137,7 @@ def faults(
 def _memory(
     model: Model | ScoredMemory, data: Data | None, most: int | None, seed: int, netlist: bool
 ) -> tuple[ScoredMemory, int | None]:
-    """With the number of its samples that repeat a training row."""
+    """The stored bits to simulate, and the number of samples that repeat a training row."""
     if isinstance(model, ScoredMemory):
         return model, None
     if netlist and isinstance(model, Network):

@@ -84,5 +84,5 @@ class Chips:
 
 
 def _mean(values: NDArray[np.float64]) -> float:
-    """Exact where the values are all equal."""
+    """The mean, which is exact where the values are all equal."""
     return float(values[0] + (values - values[0]).mean())

@@ -22,7 +22,7 @@ from lutnet.studies.faults.memory import Scorer, as_tables
 from lutnet.targets.base.library import CellOutput
 
 _CLOCKS = 1 << 10
-"""Simulated at a time, which bounds the memory."""
+"""The clocks that are simulated at a time, which bounds the memory."""
 
 
 class Site(NamedTuple):

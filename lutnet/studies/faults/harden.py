@@ -63,7 +63,7 @@ class Hardening(Record):
     mismatches: int
     note: str = NOT_MODELLED
     curve: list[Estimate]
-    """From no triplication to whole, estimated on the samples that the logic was ranked on."""
+    """Estimates from no triplication to full, on the samples that the logic was ranked on."""
     ranked_on: int
     rtl_sha256: str
 

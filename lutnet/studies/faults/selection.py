@@ -65,7 +65,8 @@ class Sensitivity:
         return self.outcome(range(len(self._luts)))
 
     def curve(self) -> list[Selection]:
-        """From no triplication to whole, in closer steps at the start, where most is gained."""
+        """Selections from no triplication to full, closer together at the start, where most is
+        gained."""
         plain, whole = int(self._luts.sum()), self.whole().luts
         return [self.best(round(plain + share * (whole - plain))) for share in _CURVE]
 

@@ -22,7 +22,7 @@ R = TypeVar("R", bound=Record)
 
 
 def stored_bits(network: Network) -> dict[str, Bits]:
-    """By the name of each layer that has any."""
+    """The stored bits of each layer that has any, by the layer's name."""
     walk = _StoredBitWalk(None)
     ends = [walk.count for _ in walk.layers(network)]
     parts = np.split(np.concatenate(walk.seen), ends)

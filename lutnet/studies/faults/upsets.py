@@ -26,12 +26,12 @@ NOT_MODELLED = "Routing upsets are not modelled, nor upsets of flip-flops."
 
 class RankedLut(Record):
     name: str
-    """Of its cell in the synthesised netlist."""
+    """The name of its cell in the synthesised netlist."""
     kind: str
     layer: str
     size: int
     changed: int
-    """Predictions, summed over the upsets of its table's bits."""
+    """The predictions that change, summed over the upsets of its table's bits."""
     bits: dict[int, int]
     """The predictions that each bit changes, for those that change any."""
 
@@ -39,11 +39,11 @@ class RankedLut(Record):
 class Exposure(Record):
     luts: int
     bits: int
-    """Table bits, and so single upsets."""
+    """The number of table bits, and so of possible single upsets."""
     critical_bits: int
-    """Those that change a prediction."""
+    """The table bits whose upset changes a prediction."""
     changed: int
-    """Predictions, summed over all single upsets."""
+    """The predictions that change, summed over all single upsets."""
 
 
 class Upsets(Exposure):

@@ -40,7 +40,7 @@ class TableFacts(Record):
     npn_class: str | None
     """The least table of its class; None above six inputs."""
     post_classes: list[str]
-    """Those that it is in. With none, it is complete on its own."""
+    """The classes of Post that hold the table. With none, it is complete on its own."""
     threshold: dict[str, Any] | None
     """`weights` and `at_least`, over bits of 0 and 1."""
     not_threshold: dict[str, Any] | None

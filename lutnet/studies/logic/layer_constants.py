@@ -23,7 +23,7 @@ _SCORES_FIRST = 0.6
 
 
 class LayerBounds(Bounds):
-    """From the inputs to the layer's values. The witness lists only the values that differ."""
+    """Bounds from the inputs to a layer's values. The witness lists only the values that differ."""
 
     name: str
     nodes: int
@@ -38,7 +38,7 @@ def network_bounds(
     seconds: float,
     report: Callable[[str, Search], None],
 ) -> tuple[Bounds, list[LayerBounds]]:
-    """For the scores, or the output if there are none, and for each layer up to them."""
+    """The bounds for the scores, or the output if there are none, and for each layer up to them."""
     check_unrolled_size(network, MAX_CONNECTIONS)
     network.require_no_delays("A Lipschitz constant")
     network = unroll(network)

@@ -47,7 +47,7 @@ def _functions(
     layer: AnyLayer,
     flags: Container[int] = (),
 ) -> Iterator[tuple[TruthTable | Neuron, str]]:
-    """Those of the `steps` that make up `layer`, whose own values are appended to `values`."""
+    """The functions of the `steps` that make up `layer`. Their values are appended to `values`."""
     for step in steps:
         for index, node in enumerate(step.nodes):
             name = f"{layer.name}_" * (step is not layer) + f"{step.name}[{index}]"

@@ -55,7 +55,7 @@ class FixOptions(ModelOptions):
     error: PositiveFloat | None = None
     """Find the fixed-point word lengths that meet this error."""
     parts: Annotated[int, Field(ge=1, le=1 << 16)] | None = None
-    """Split each box into so many parts, for a tighter bound. By default, what is quick."""
+    """Split each box into this many parts, for a tighter bound. By default, what is quick."""
 
     @model_validator(mode="after")
     def _word_or_error(self) -> Self:
@@ -68,7 +68,7 @@ class BoundOptions(FixOptions):
     precision: Annotated[int, Field(ge=LEAST_PRECISION, le=MOST_PRECISION)] = 24
     """The significant bits of floating point, with the hidden one."""
     exponent: Annotated[int, Field(ge=2, le=11)] | None = None
-    """Allow for overflow and underflow with so many exponent bits."""
+    """Allow for overflow and underflow with this many exponent bits."""
     accumulate: Accumulation = "running"
     """How floating-point sums are added up."""
     confidence: Annotated[float, Field(gt=0.5, le=1)] = 0.6

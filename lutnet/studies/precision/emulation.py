@@ -29,7 +29,7 @@ class InFormat(Record):
     agreement: float | None
     """The share of samples whose class is the one that float64 gives."""
     max_error: float | None
-    """Of any output, against float64. None if an output is infinite or NaN."""
+    """The largest error of any output against float64, or None if an output is infinite or NaN."""
     rms_error: float | None
 
 

@@ -38,7 +38,7 @@ class ImportedModel:
     x: np.ndarray | None
     """The samples as the graph takes them."""
     box: Interval | None
-    """As the options or the model's file give it."""
+    """The range of the inputs, as the options or the model's file give it."""
 
 
 def open_subject(
@@ -95,7 +95,7 @@ def class_labels(graph: Graph, samples: Samples | None) -> tuple[str, ...]:
 
 
 def training_box(subject: ImportedModel, data: Data, options: ModelOptions) -> Interval:
-    """Around the training part of `data`, or all of it if it has no parts."""
+    """The box around the training part of `data`, or around all of it if it has no parts."""
     x = subject.x
     assert x is not None and subject.samples is not None
     if subject.samples.targets is not None:

@@ -27,14 +27,14 @@ DEFAULT_WORD = 12
 
 
 class ValueBound(Record):
-    """Over all elements and regions. None stands for no finite bound."""
+    """Bounds on one value over all its elements and regions. None stands for no finite bound."""
 
     name: str
     operation: str
     low: float | None
     high: float | None
     absolute: float | None
-    """In units of u."""
+    """The absolute error, in units of u."""
     relative: float | None
 
 
@@ -58,7 +58,7 @@ class FloatBound(Record):
     accumulate: Accumulation
     u: float
     absolute: float | None
-    """Of the output, in units of u."""
+    """The output's absolute error, in units of u."""
     relative: float | None
     overflow: bool
     """Whether some value may overflow."""
@@ -78,12 +78,12 @@ class WordLength(Record):
     fraction: int
     bits: int
     error: float | None
-    """Of a value."""
+    """The bound on the error, if the word holds a value."""
 
 
 class FixedBound(Record):
     error: float
-    """Of the output, or of a classifier's logits, anywhere in the box."""
+    """The bound on the error of the output, or of a classifier's logits, anywhere in the box."""
     requested: float | None
     vacuous: bool
     parts: int
@@ -167,7 +167,8 @@ def for_fixed_point(graph: g.Graph, box: Interval, classifies: bool) -> g.Graph:
 def fixed_bound(
     graph: g.Graph, *, word: int | None = None, error: float | None = None, parts: int | None = None
 ) -> tuple[FixedBound, fixed.Fit]:
-    """Of a graph from `for_fixed_point`, with words of one length or to meet an error."""
+    """Bound a graph from `for_fixed_point`, with words of one length or words that meet an
+    error."""
     study, ones = Study(graph), np.ones((1, *graph.input_shape))
     if parts and parts > (most := max(study.parts(-ones, ones), 16 * study.batch(False))):
         raise LutnetError(f"In fixed point this model's box can have {most} parts at most.")

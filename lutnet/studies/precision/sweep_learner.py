@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 LINEAR = "linear.onnx"
 FILES = ("sweep.json", "sweep.csv", "sweep.png", LINEAR)
 MOST_WORK = 50_000_000
-"""Samples x features x outputs. The time is in proportion to it."""
+"""The most samples times features times outputs. The time is in proportion to that product."""
 MOST_WEIGHTS = 20_000_000
 """Features x outputs x pairs of reading and training precision. Each takes about 100 bytes."""
 
@@ -73,12 +73,12 @@ class LearnerSweep(Record):
     settings: list[Hyperparameters]
     """For each fold, then for the saved model."""
     accuracy: float
-    """With 52 bits for every stage."""
+    """The accuracy with 52 bits for every stage."""
     tolerance: float
     least_alone: Precision
     """For each stage, while the other two have 52 bits."""
     least: Measured
-    """For all three at once."""
+    """The fewest bits that suffice for all three stages at once."""
     model: str | None
     """The file of the model that was trained on all samples, in the output folder."""
     results: list[Measured]

@@ -47,10 +47,10 @@ class FormatSweep(Record):
     samples: int
     accumulate: Accumulation
     accuracy: float | None
-    """In float64. None for a regression, or for samples without labels."""
+    """The accuracy in float64. It is None for a regression, or for samples without labels."""
     tolerance: float
     least: InFormat | None
-    """Of the formats that lose no more than the tolerance, the best of the narrowest."""
+    """The best of the narrowest formats that lose no more than the tolerance."""
     results: list[InFormat]
 
 

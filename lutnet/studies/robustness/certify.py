@@ -48,7 +48,7 @@ class Counterexample(Record):
 
 class Verdict(Record):
     sample: int
-    """Its row in the data, from 0."""
+    """The sample's row in the data, from 0."""
     predicted: Label
     correct: bool | None
     verdict: Literal["robust", "changed", "unknown"]

@@ -43,7 +43,8 @@ class _Decider:
         return Evaluator(self._network, [self._network.output, *self._network.scores])
 
     def _shrunk(self, counterexample: Row, words: Row, output: int) -> Row:
-        """With the sample's own words put back, wherever that leaves the class changed."""
+        """Put the sample's own words back into the counterexample, wherever the class stays
+        changed."""
         rows = counterexample.astype(self._dtype)[None]
         while len(changed := np.flatnonzero(rows[0] != words)):
             singly = np.repeat(rows, len(changed), axis=0)
@@ -58,7 +59,7 @@ class _Decider:
 
 
 class BitDecider(_Decider):
-    """Within `radius` flipped bits of port `x`."""
+    """Decides robustness within `radius` flipped bits of port `x`."""
 
     def __init__(self, network: Network, radius: int, seconds: float) -> None:
         super().__init__(network, radius, seconds)
@@ -122,7 +123,7 @@ class BitDecider(_Decider):
 
 
 class StepDecider(_Decider):
-    """Within `radius` steps in each word at once. Categories have no order, so they stay."""
+    """Decides robustness within `radius` steps in each word. Categories have no order, and stay."""
 
     def __init__(self, network: Network, radius: int, seconds: float) -> None:
         super().__init__(network, radius, seconds)

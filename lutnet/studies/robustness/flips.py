@@ -17,7 +17,7 @@ _ONES = ~np.uint64(0)
 _MASK_BYTES = 1 << 26
 _BATCH_BYTES = 1 << 19
 _SECONDS_A_NET = 1e-8
-"""For one block, roughly."""
+"""The rough time that one net takes on one block of samples."""
 
 
 class Flips:

@@ -91,7 +91,7 @@ class _Formula:
 
 
 class FlipFormula(_Formula):
-    """For at most `radius` flips, of the bits of port `x` at the positions `used`."""
+    """A formula for at most `radius` flips among the bits of port `x` at the positions `used`."""
 
     def __init__(self, network: Network, used: Sequence[int], radius: int) -> None:
         super().__init__(network)

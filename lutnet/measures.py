@@ -33,6 +33,13 @@ def measure_rows(result: Any) -> list[tuple[str, str]]:
                     (f"{prefix}False positives", f"{100 * result.false_positive_rate:.3g}%{aim}")
                 )
             rows.append((f"{prefix}Threshold", f"class 1 from a score of {result.threshold}"))
+    if (teacher := result.teacher) and result.measure:
+        agreement = score_text(result.measure, teacher.agreement)
+        note = "" if teacher.true_labels else "; with no labels, every measure is against it"
+        rows.append(("Agreement with the teacher", agreement + note))
+        if teacher.score is not None:
+            name = f"{MEASURE_NAMES[result.measure]} of the teacher"
+            rows.append((name, score_text(result.measure, teacher.score)))
     if live := result.live:
         errors = f"{live.missed:,} of {live.clips:,} missed, {live.wrong:,} showed a wrong class"
         rows.append(("Clips with random gaps", f"{live.accuracy:.2%}; {errors}"))

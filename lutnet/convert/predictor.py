@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 from lutnet.convert.load import read_model
 from lutnet.data.labels import Task
 from lutnet.errors import LutnetError
+from lutnet.extras import require_package
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +37,10 @@ class Predictor:
 
 
 def open_predictor(model: Any) -> Predictor:
-    """Of an ONNX model or file, a torch module, an estimator, an XGBoost booster or a function."""
+    """Of an ONNX or XGBoost model or file, a torch module, an estimator or a function."""
     if isinstance(model, str | PathLike):
-        model = read_model(Path(model).expanduser())
+        path = Path(model).expanduser()
+        model = _read_booster(path) if is_booster_file(path) else read_model(path)
     if _is_a(model, "onnx", "ModelProto"):
         from lutnet.convert.onnx_runtime import onnx_predictor
 
@@ -57,6 +60,23 @@ def open_predictor(model: Any) -> Predictor:
     if hasattr(owner := getattr(model, "__self__", None), "n_features_in_"):
         return _of_estimator(owner, model, None)
     return Predictor(answers=model)
+
+
+def is_booster_file(path: Path) -> bool:
+    """Whether XGBoost's `save_model` wrote it, as JSON or in binary."""
+    with suppress(OSError), path.open("rb") as file:
+        return path.suffix in (".json", ".ubj") and b"learner" in file.read(64)
+    return False
+
+
+def _read_booster(path: Path) -> Any:
+    require_package("xgboost", "xgboost", "Reading an XGBoost model")
+    import xgboost
+
+    try:
+        return xgboost.Booster(model_file=path)
+    except xgboost.core.XGBoostError:
+        raise LutnetError(f"XGBoost {xgboost.__version__} cannot read {path}.") from None
 
 
 def _is_a(model: Any, module: str, name: str) -> bool:

@@ -94,10 +94,10 @@ def load(
     source = locate(data)
     first, *others = [label] if label is None or isinstance(label, str) else label or [None]
     if is_anomaly := task == "anomaly":
-        if others or model:
-            raise LutnetError("--task anomaly has one output, and takes no teacher or start.")
+        if others:
+            raise LutnetError("--task anomaly has one output.")
         # The training rows need not have the column that marks the anomalies among the test rows.
-        first, model = None, ModelColumns(label=first)
+        first, model = None, replace(model or ModelColumns(), label=first)
     request = Request(
         label=first,
         other_labels=tuple(others),

@@ -40,6 +40,10 @@ def load_guided(
             "A signal takes a model as its teacher, but no soft labels, no --start, and no "
             "augmentation or loss of your own."
         )
+    if options["task"] == "anomaly" and teacher is not None:
+        raise LutnetError(
+            "--task anomaly takes no teacher. To copy a detector, leave the task out."
+        )
     if network:
         options |= load_options(network, options)
     if isinstance(teacher, Predictor):

@@ -69,9 +69,9 @@ class Recipe(ColumnOptions, Settings):
     """The column that says how much each row counts, in training and in the measures. In Python
     it may be an array."""
     teacher: Text | None = None
-    """A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft labels,
-    one row for each sample. In Python it may also be a scikit-learn or XGBoost estimator, a torch
-    module, a function or an array. It gets the features as they are in the data, and gives
+    """A model to imitate: an ONNX, QONNX or XGBoost file, a lutnet model, or a .npy file of soft
+    labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost estimator, a
+    torch module, a function or an array. It gets the features as they are in the data, and gives
     probabilities, logits, labels or numbers. The data then needs no labels. Any that it has
     measure the teacher and the design."""
     start: Text | None = None
@@ -173,7 +173,7 @@ class Recipe(ColumnOptions, Settings):
             if not self.pipeline:
                 refuse(asked, ["clock"], "is for a board or a UART, or for --pipeline")
         if self.signal:
-            keys = ["images", "categories", "teacher", "start", "cycles", "folds"]
+            keys = ["images", "categories", "start", "cycles", "folds"]
             keys += [key for key in asked if key.startswith("inputs.")]
             refuse(asked, keys, "is not for a signal (--signal)")
         else:

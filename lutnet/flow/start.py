@@ -47,8 +47,8 @@ def inherited_options(start: Model) -> dict[str, Any]:
 
 def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]:
     """What `load` takes to find the model's columns, beside the user's `options`."""
-    if options["task"] == "anomaly" or network.history:
-        raise LutnetError("--start is not for models of anomalies or of signals.")
+    if network.history:
+        raise LutnetError("--start is not for models of signals.")
     asked = {key: options[key] or None for key in ("format", "score_format", "classes")}
     refuse(asked, asked, "sets a port, and --start keeps the ports")
     words = features_of(network.inputs)
@@ -60,6 +60,11 @@ def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]
         label=plain_text(network.target.name),
         keeps_order=True,
     )
+    if options["task"] == "anomaly":
+        labels = getattr(network.target, "labels", ())
+        if len(labels) != 2 or network.other_outputs:
+            raise LutnetError("With --task anomaly, the model to start from must give one alarm.")
+        return {"model": model, "classes": () if labels == ("0", "1") else labels}
     tasks = ["classification" if isinstance(each, Classes) else "regression" for each in targets]
     if len(targets) == 1:
         return {"model": model, "task": tasks[0]}

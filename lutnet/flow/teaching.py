@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lutnet.convert.predictor import Predictor, open_predictor
+from lutnet.convert.predictor import Predictor, is_booster_file, open_predictor
 from lutnet.data import metrics
 from lutnet.data.guidance import Values, decided
 from lutnet.data.labels import Task, choose_target, identity, listed_classes
@@ -43,7 +43,7 @@ def open_teacher(teacher: Any) -> Predictor | Answers:
     """The model, or the soft labels."""
     path = Path(teacher).expanduser() if isinstance(teacher, str | PathLike) else None
     if isinstance(teacher, Network | ModelResult) or (
-        path and (path.is_dir() or path.suffix == ".json")
+        path and (path.is_dir() or (path.suffix == ".json" and not is_booster_file(path)))
     ):
         return predictor_of(open_model(teacher))  # type: ignore[arg-type]
     if path and path.suffix == ".npy":
@@ -134,9 +134,9 @@ def teacher_score(network: Network, dataset: Dataset, settings: Settings) -> Tea
     elif test.guidance.true_labels:
         assert test.targets is not None
         measure = metrics.measure_for(test.target, balance=bool(settings.balance))
-        score = metrics.Standing.of(measure, test.targets, decided(test)).score
+        score = metrics.Standing.of(measure, test.targets, decided(test), None, test.weights).score
     outputs = evaluate(network, quantise(network.inputs, compared))
-    quality = metrics.measure(network.target, decided(compared), outputs)
+    quality = metrics.measure(network.target, decided(compared), outputs, weights=compared.weights)
     agreement = getattr(quality, metrics.measure_for(network.target))
     return TeacherScore(score=score, agreement=agreement, true_labels=test.guidance.true_labels)
 

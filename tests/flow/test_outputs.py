@@ -87,7 +87,7 @@ def readings(seed, count=1500):
     return pd.DataFrame({"load": load, "amps": load / 10 + rng.normal(0, 0.15, count)})
 
 
-def test_an_alarm_from_normal_rows_alone(tmp_path):
+def test_an_alarm_from_normal_rows_alone(tmp_path, caplog):
     options = {"task": "anomaly", "false_positive_rate": 0.05, "luts": 120}
     result = lutnet.train(readings(0), tmp_path, **options, **QUICK | {"effort": 0.05})
     normal = readings(1)
@@ -98,6 +98,12 @@ def test_an_alarm_from_normal_rows_alone(tmp_path):
     assert roc_auc_score(np.arange(len(scores)) >= len(normal), scores) > 0.9
     for far in {"load": 1e4}, {"load": -1e4}, {"amps": 1e4}, {"load": 1e4, "amps": 1e3}:
         assert lutnet.predict(result, normal.assign(**far)).all()
+
+    # What is normal drifts, and the detector follows with the same ports.
+    drifted = normal.assign(amps=normal.amps + 1)
+    later = lutnet.train(drifted, tmp_path / "later", start=tmp_path, effort=0.03)
+    assert "afresh" not in caplog.text and later.network.inputs == result.network.inputs
+    assert lutnet.predict(later, drifted).mean() < 0.1 < 0.6 < lutnet.predict(later, normal).mean()
 
 
 def hum(seed, count, pitch=0.3, gain=60):

@@ -57,7 +57,9 @@ def test_the_page_shows_the_run_and_keeps_text_as_text(tmp_path):
     report, page, test = run(tmp_path, label_of)
     assert not {"script", "img", "link"} & set(page.tags)
     assert not {"src", "href", "onerror"} & page.attributes
-    assert all(name in page.text for name in COLUMNS) and page.tags["polyline"] == 2
+    assert all(name in page.text for name in COLUMNS)
+    # Two training curves, a ROC curve for each class, and that of guessing.
+    assert page.tags["polyline"] == 2 + len(LABELS) + 1
     assert f"{report.accuracy:.2%}" in page.text
     rows = {row[0]: row[1:] for row in page.rows}
     assert rows["whole design"][0] == str(report.luts)
@@ -72,7 +74,8 @@ def test_the_page_shows_the_run_and_keeps_text_as_text(tmp_path):
 
 def test_a_regression_gets_its_predictions_plotted(tmp_path):
     report, page, _ = run(tmp_path, lambda row: 1e6 + 5 * row[0])
-    assert page.tags["circle"] == report.test_samples == 100
+    in_picture = report._repr_html_().count("<circle")
+    assert page.tags["circle"] - in_picture == report.test_samples == 100
     shown = page.text.partition("test R²")[0].split()[-1]
     assert float(shown) == pytest.approx(report.r2, abs=1e-3)
     assert page.text.count("1,000,002") == 2 and "e+06" not in page.text

@@ -14,6 +14,7 @@ import lutnet
 from lutnet import LutnetError
 from lutnet.data.guidance import decided
 from lutnet.flow.resolve import resolve
+from lutnet.measures import measure_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RNG = np.random.default_rng(0)
@@ -93,6 +94,26 @@ def test_the_categories_of_xgboost_keep_their_codes():
     model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1)
     model.fit(frame, IS_TOP ^ (frame.floor == 6))
     np.testing.assert_allclose(shown(frame, model).soft, model.predict_proba(frame), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["bdt.json", "bdt.ubj"])
+def test_a_file_of_xgboost(name, tmp_path):
+    frame, path = TABLE[["p-t", "mass", "gap"]], tmp_path / name
+    model = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(frame, Z.argmax(1))
+    model.save_model(path)
+    soft = shown(frame.iloc[:, ::-1], path).soft
+    np.testing.assert_allclose(soft, model.predict_proba(frame), atol=1e-6)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(LutnetError, match="cannot read"):
+        shown(frame, path)
+
+
+def test_a_file_labels_the_windows_of_a_signal(tmp_path):
+    x = RNG.integers(-50, 50, (200, 2, 8))
+    module = nn.Sequential(nn.Conv1d(2, 3, 8), nn.Flatten())
+    torch.onnx.export(module, (torch.zeros(1, 2, 8),), tmp_path / "m.onnx", dynamo=False)
+    wanted = module(torch.tensor(x).float()).argmax(1)
+    assert labels_of(shown(x, tmp_path / "m.onnx", signal=True)).tolist() == wanted.tolist()
 
 
 def test_a_teacher_that_does_not_decide_by_its_top_score():
@@ -178,6 +199,9 @@ def test_the_design_follows_the_teacher_and_not_the_labels(tmp_path):
     assert result.teacher.score == accuracy_score(y[400:], wanted) < 0.85
     assert result.teacher.agreement == accuracy_score(wanted, said) > 0.95
     assert result.accuracy == accuracy_score(y[400:], said)
+    rows = dict(measure_rows(result))
+    assert rows["Accuracy of the teacher"] == f"{result.teacher.score:.2%}"
+    assert rows["Agreement with the teacher"] == f"{result.teacher.agreement:.2%}"
 
     # Another teacher is another job, and the first result still stands for its own model.
     again = lutnet.train(

@@ -22,7 +22,7 @@ class NotLiftableError(Exception):
 class Lifted:
     """Values keep the numbers that they have in `network`."""
 
-    def __init__(self, network: Network, k: int) -> None:
+    def __init__(self, network: Network, k: int, *, is_detector: bool = False) -> None:
         """`k` is the most inputs that a table may have."""
         if network.has_maps:
             raise NotLiftableError
@@ -43,6 +43,10 @@ class Lifted:
                 sums[1].subtract(sums.pop(0))
             if len(sums) != (classes if classes > 2 else 1):
                 raise NotLiftableError
+            if is_detector:
+                # The check of the inputs' ranges outweighs all votes, and is made anew.
+                whole = sum(map(abs, sums[0].values()))
+                sums = [Counter({v: w for v, w in sums[0].items() if 2 * abs(w) <= whole})]
             unit = gcd(*(weight for votes in sums for weight in votes.values())) or 1
             self.votes += [{v: w // unit for v, w in votes.items() if w} for votes in sums]
         for vote in {vote for votes in self.votes for vote in votes}:

@@ -84,8 +84,9 @@ def start_trials(
 
 
 def _lift(samples: Samples, settings: Settings) -> Lifted | None:
+    start = samples.guidance.start
     try:
-        return samples.guidance.start and Lifted(samples.guidance.start, node_inputs(settings))
+        return start and Lifted(start, node_inputs(settings), is_detector=samples.all_normal)
     except NotLiftableError:
         return None
 

@@ -125,11 +125,11 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
-        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
-            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
-            estimator, a torch module, a function or an array. It gets the features as they are in
-            the data, and gives probabilities, logits, labels or numbers. The data then needs no
-            labels. Any that it has measure the teacher and the design.
+        teacher: A model to imitate: an ONNX, QONNX or XGBoost file, a lutnet model, or a .npy file
+            of soft labels, one row for each sample. In Python it may also be a scikit-learn or
+            XGBoost estimator, a torch module, a function or an array. It gets the features as they
+            are in the data, and gives probabilities, logits, labels or numbers. The data then needs
+            no labels. Any that it has measure the teacher and the design.
         start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
             and its run's budget and hardware options are the defaults. While the budget is about
             the same and the data is much like the old, training takes a tenth of the effort. On
@@ -256,11 +256,11 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
-        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
-            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
-            estimator, a torch module, a function or an array. It gets the features as they are in
-            the data, and gives probabilities, logits, labels or numbers. The data then needs no
-            labels. Any that it has measure the teacher and the design.
+        teacher: A model to imitate: an ONNX, QONNX or XGBoost file, a lutnet model, or a .npy file
+            of soft labels, one row for each sample. In Python it may also be a scikit-learn or
+            XGBoost estimator, a torch module, a function or an array. It gets the features as they
+            are in the data, and gives probabilities, logits, labels or numbers. The data then needs
+            no labels. Any that it has measure the teacher and the design.
         start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
             and its run's budget and hardware options are the defaults. While the budget is about
             the same and the data is much like the old, training takes a tenth of the effort. On
@@ -520,11 +520,11 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         test: The test samples. By default, the data's test part, or else a fifth that is held out.
         weight: The column that says how much each row counts, in training and in the measures. In
             Python it may be an array.
-        teacher: A model to imitate: an ONNX or QONNX file, a lutnet model, or a .npy file of soft
-            labels, one row for each sample. In Python it may also be a scikit-learn or XGBoost
-            estimator, a torch module, a function or an array. It gets the features as they are in
-            the data, and gives probabilities, logits, labels or numbers. The data then needs no
-            labels. Any that it has measure the teacher and the design.
+        teacher: A model to imitate: an ONNX, QONNX or XGBoost file, a lutnet model, or a .npy file
+            of soft labels, one row for each sample. In Python it may also be a scikit-learn or
+            XGBoost estimator, a torch module, a function or an array. It gets the features as they
+            are in the data, and gives probabilities, logits, labels or numbers. The data then needs
+            no labels. Any that it has measure the teacher and the design.
         start: A model to go on from: to new data, or to another budget. Its ports stay as they are,
             and its run's budget and hardware options are the defaults. While the budget is about
             the same and the data is much like the old, training takes a tenth of the effort. On

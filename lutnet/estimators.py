@@ -43,7 +43,8 @@ class _LutEstimator(BaseEstimator):
 
     def __init__(self, **options: Any) -> None:
         _SIGNATURE.bind(self, **options)
-        vars(self).update(dict.fromkeys(_OPTIONS) | options)
+        for key in _OPTIONS:
+            setattr(self, key, options.get(key))
 
     def __sklearn_clone__(self) -> Self:
         """A teacher stays trained, although it may be an estimator itself."""

@@ -75,7 +75,8 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
     if recipe.false_positive_rate and "training.validation" not in asked:
         # The threshold is set on the validation rows, so their false positives must be countable.
-        expected = recipe.false_positive_rate * max(1, np.count_nonzero(dataset.train.targets == 0))
+        negatives = int(np.count_nonzero(dataset.train.targets == 0))
+        expected = recipe.false_positive_rate * max(1, negatives)
         share = min(_MOST_VALIDATION, _AMPLE_FALSE_POSITIVES / expected)
         recipe = recipe.changed({"training.validation": max(share, recipe.training.validation)})
     if recipe.score_ports and all(isinstance(each.target, Value) for each in dataset.train.outputs):

@@ -213,7 +213,9 @@ class Recipe(ColumnOptions, Settings):
             lapsed += ["clock"] * (self.shell != "uart" and not self.board)
         if "folds" in options:
             lapsed += ["luts", "cycles"]  # By these, the run's own folds were chosen.
-        return self.changed(dict.fromkeys(lapsed) | dict(options))
+        # The run's board and shell send the class.
+        bare = {"board": None, "shell": "bare"} if options.get("output") == "scores" else {}
+        return self.changed(dict.fromkeys(lapsed) | bare | dict(options))
 
     def changed(self, options: Mapping[str, Any]) -> "Recipe":
         """This recipe with `options` on top. Sections merge, and a key may be `section.key`."""

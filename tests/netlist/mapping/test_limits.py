@@ -15,6 +15,7 @@ from lutnet.boolean.simulate import simulate
 from lutnet.data.targets import Classes
 from lutnet.design import Design
 from lutnet.errors import LutnetError
+from lutnet.flow.recipe import Recipe
 from lutnet.hardware import HardwareOptions
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.cells import Strategy
@@ -237,3 +238,9 @@ def test_scores_alone_need_no_argmax(tmp_path):
     assert lutnet.synth(tmp_path).layers[CLASSIFIER.layers[-1].name].luts == 0
     with pytest.raises(LutnetError, match="sends the class"):
         lutnet.generate(CLASSIFIER, tmp_path, output="scores", shell="axis")
+
+
+def test_scores_alone_can_be_had_from_a_run_for_a_board():
+    run = Recipe(board="icebreaker", target="ice40", shell="uart")
+    later = run.for_trained_model({"output": "scores"})
+    assert (later.target, later.board, later.shell) == ("ice40", None, "bare")

@@ -280,6 +280,13 @@ class NetworkBuilder(LayerBuilder):
         super().__init__(len(inputs))
         self.inputs = tuple(inputs)
 
+    def last_channels(self, window: Window) -> Sequence[ValueRange]:
+        """The range of each channel that a further layer would read through `window`."""
+        ranges = [ValueRange(*word.value_range) for word in self.inputs]
+        for layer in self.layers:
+            ranges += layer_ranges(layer, ranges)
+        return channel_ranges(window, ranges)
+
     def finish(
         self, *, output: int, target: Target, scores: Sequence[int] = (), **fields: Any
     ) -> Network:

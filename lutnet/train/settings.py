@@ -44,6 +44,9 @@ class ListedLayer(LayerPlan):
     """What padded bits count as. Words are padded with 0."""
     pool: _Side | tuple[_Side, _Side] | None = None
     """The side, and the stride, of a max pooling after the convolution."""
+    bits: int = Field(default=1, ge=1, le=4)
+    """In a convolutional network, the width of the words that a bnn layer gives. Two bits learn
+    much better than a sign, and double the arithmetic of the next layer."""
     counts: _Counts | None = None
     """For the last layer of a LUT network: as `model.counts`."""
     vote_weights: _VoteWeights | None = None

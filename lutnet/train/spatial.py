@@ -6,9 +6,11 @@ is a feature map of one row. Dense layers follow a `torch.nn.Flatten`.
 
 from collections.abc import Sequence
 from functools import partial
-from math import prod
+from math import log, prod
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lutnet.data.targets import Target
@@ -16,7 +18,7 @@ from lutnet.errors import LutnetError
 from lutnet.netlist import layers
 from lutnet.netlist.layers import Layer, LayerBuilder
 from lutnet.netlist.network import Network, NetworkBuilder
-from lutnet.netlist.nodes import Bit
+from lutnet.netlist.nodes import Bit, Sum, Threshold
 from lutnet.netlist.window import Shape, Window
 from lutnet.train.export import add_module
 from lutnet.train.gradients import straight_through
@@ -25,6 +27,8 @@ from lutnet.train.layer_plan import PLAIN_BNN, LayerPlan
 from lutnet.train.lutnet import LutnetHead, LutnetLayer
 
 _COVER = 0.7
+_WORD_REACH = 1.8
+"""At first, the words of a layer rise over so many deviations of its sums."""
 
 
 class Convolution(nn.Module):
@@ -75,6 +79,8 @@ class XnorConvolution(LutnetLayer):
             padded with 0.
         fill: What padded bits count as: -1, 0 or +1.
         pool: The window of a max pooling on the convolution's own feature map, if there is one.
+        bits: With more than 1, it gives words in place of signs: the batch norm's value, rounded
+            and clipped to 0 and `2**bits - 1`.
     """
 
     error_rate = 0.0
@@ -89,6 +95,7 @@ class XnorConvolution(LutnetLayer):
         words: bool = False,
         fill: int = -1,
         pool: Window | None = None,
+        bits: int = 1,
     ) -> None:
         if plan.kind != "bnn" or plan.levels > 1:
             raise LutnetError("For tables or residual levels, put a LutnetLayer in a Convolution.")
@@ -96,16 +103,23 @@ class XnorConvolution(LutnetLayer):
         self.window, self.words, self.fill, self.pool = window, words, fill, pool
         self.in_features = prod(window.shape)
         self.norm = nn.BatchNorm2d(nodes)  # type: ignore[assignment]
+        self.top = (1 << bits) - 1
+        if bits > 1:
+            self.norm.weight.data.fill_(self.top / _WORD_REACH)
+            self.norm.bias.data.fill_(0.5)
 
     def forward(self, x: Tensor) -> Tensor:
         window = self.window
-        maps = x.reshape(-1, *window.shape).contiguous(memory_format=torch.channels_last)
+        maps = x.reshape(-1, *window.shape)
+        if not window.is_whole:
+            maps = maps.contiguous(memory_format=torch.channels_last)
         weights = self._weights().view(-1, window.channels, *window.kernel)
         # Bits stay 0 and 1, which saves passes over the map. The norm takes up the difference.
         padding = window.padding
         if not (self.words or self.fill == -1):
             maps, padding = _padded(maps, window, (self.fill + 1) / 2), (0, 0)
         convolve = partial(torch.conv2d, stride=window.stride, padding=padding)
+        convolve = partial(_dense) if window.is_whole else convolve
         if self.error_rate:
             # Every position meets the same errors, and they change that difference too.
             faulty = weights.where(torch.rand_like(weights) >= self.error_rate, -weights)
@@ -116,45 +130,75 @@ class XnorConvolution(LutnetLayer):
             sums = convolve(maps, weights)
         if self.pool:
             sums = _greatest(sums, self.pool)
-        if self.training:
+        if not self.training:
+            # A GPU may convolve by transforms, which are not exact.
+            return self._word((2 * sums).round().permute(0, 2, 3, 1)).permute(0, 3, 1, 2).to(sums)
+        if self.top == 1:
             return self.residual(self.norm(sums))  # type: ignore[no-any-return]
-        # A GPU may convolve by transforms, which are not exact.
-        return self._fires((2 * sums).round().permute(0, 2, 3, 1)).permute(0, 3, 1, 2).to(sums)
+        clipped = nn.functional.hardtanh(self.norm(sums), 0, self.top)
+        return straight_through(clipped.detach().round(), clipped)
 
     @torch.no_grad()
     def export(self, builder: NetworkBuilder, sources: Sequence[int], name: str) -> Sequence[int]:  # type: ignore[override]
-        signs = self._signs()
+        signs, reads = self._signs(), builder.last_channels(self.window)
         falls = self._line()[0] < 0
         directions = 1 - 2 * falls
         # Twice the forward pass's sum, from the sum that the hardware makes.
         factor, shift = (2, 0) if self.words else (1, signs.sum(dim=1).long())
-        most = self.window.size * (1 << max(word.bits for word in builder.inputs) * self.words)
-        # The least of the sums, each counted in its direction, that fires; by bisection.
-        low = torch.full_like(directions, -most)
+        most = self.window.size << max(each.width for each in reads) * self.words
+        # The least of the sums, each counted in its direction, that gives each word; by bisection.
+        wanted = 1 + torch.arange(self.top).to(directions)[:, None]
+        low = torch.full_like(wanted * directions, -most)
         high = -low + 1
         for _ in range((2 * most + 1).bit_length()):
             middle = (low + high) // 2
-            fires = self._fires((factor * directions * middle + shift).to(signs))
-            low, high = low.where(fires, (middle + 1).minimum(high)), middle.where(fires, high)
-        bits = builder.add(
-            layers.Convolution.of(
-                (signs * directions[:, None]).long().cpu().numpy(),
-                -low.cpu().numpy(),
-                name=name,
-                window=self.window,
-                bipolar=not self.words,
-                fill=0 if self.words else self.fill,
-            )
+            reached = self._word((factor * directions * middle + shift).to(signs)) >= wanted
+            low, high = low.where(reached, (middle + 1).minimum(high)), middle.where(reached, high)
+        limits = low.cpu().numpy()
+        convolution = partial(
+            layers.Convolution.of,
+            (signs * directions[:, None]).long().cpu().numpy(),
+            name=name,
+            window=self.window,
+            bipolar=not self.words,
+            fill=0 if self.words else self.fill,
         )
+        # Under a negative gain the greatest sum reaches a limit only if all of them do.
+        least = tuple(falls.repeat(self.top).nonzero()[:, 0].tolist())
+        if self.top > 1:
+            # Sums that start at 0 travel with no offset.
+            starts = np.array(convolution(sign=False).output_ranges(reads))[:, 0]
+            builder.add(convolution(-starts, sign=False))
+            return self._add_words(builder, limits - starts, least, name)
+        bits = builder.add(convolution(-limits[0]))
         if not self.pool:
             return bits
-        # Under a negative gain the greatest sum fires only if all of them do.
-        least = tuple(falls.nonzero()[:, 0].tolist())
         return builder.add(layers.Pool(name=f"{name}_pool", window=self.pool, least=least))
 
-    def _fires(self, doubled_sums: Tensor) -> Tensor:
+    def _add_words(
+        self, builder: LayerBuilder, limits: NDArray[np.int64], least: tuple[int, ...], name: str
+    ) -> Sequence[int]:
+        """Count the `limits`, [word less 1, channel], that a sum reaches anywhere in the pool."""
+        grid, nodes = self.window.grid, self.neurons
+        pixel, window = LayerBuilder(nodes), Window(shape=(nodes, *grid))
+        reached = pixel.add_nodes(
+            "limits",
+            (Threshold(sources=(n,), at_least=int(at)) for (_, n), at in np.ndenumerate(limits)),
+        )
+        if self.pool:
+            builder.add(Layer.sliding(pixel.layers, reached, name=f"{name}_limits", window=window))
+            pool = self.pool.model_copy(update={"shape": (limits.size, *grid)})
+            builder.add(layers.Pool(name=f"{name}_pool", window=pool, least=least))
+            pixel, window = LayerBuilder(limits.size), Window(shape=(limits.size, *pool.grid))
+            reached = range(limits.size)
+        counts = (Sum(sources=(*reached[n::nodes],), weights=(1,) * self.top) for n in range(nodes))
+        words = pixel.add_nodes("words", counts)
+        return builder.add(Layer.sliding(pixel.layers, words, name=f"{name}_words", window=window))
+
+    def _word(self, doubled_sums: Tensor) -> Tensor:
         gain, offset = self._line()
-        return doubled_sums / 2 * gain + offset >= 0
+        values = doubled_sums / 2 * gain + offset
+        return values >= 0 if self.top == 1 else values.clamp_(0, self.top).round_()
 
 
 class XnorScores(LutnetHead):
@@ -164,13 +208,17 @@ class XnorScores(LutnetHead):
         shape: The channels, rows and columns of the input.
         classes: The number of classes.
         plan: How the weights are pruned. Its kind must be bnn.
+        bits: The width of the unsigned words that it reads.
     """
 
-    def __init__(self, shape: Shape, classes: int, plan: LayerPlan = PLAIN_BNN) -> None:
+    def __init__(
+        self, shape: Shape, classes: int, plan: LayerPlan = PLAIN_BNN, *, bits: int = 1
+    ) -> None:
         if plan.kind != "bnn":
             raise LutnetError("For a head of tables, use a LutnetHead.")
         super().__init__(prod(shape), classes, plan)
-        self.window = Window.whole(shape)
+        self.window, self.words = Window.whole(shape), bits > 1
+        self.log_scale.data -= log(2) * (bits - 1)
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.flatten(1))
@@ -179,11 +227,12 @@ class XnorScores(LutnetHead):
     def finish(
         self, builder: NetworkBuilder, sources: Sequence[int], target: Target | None
     ) -> Network:
+        signs, offsets = self._signs().long(), self._offsets()
         # A count of agreements is half of the dot product and the fan-in.
-        biases = (self.sizes() + 2 * self._offsets()).long().cpu().numpy()
-        signs = self._signs().long().cpu().numpy()
+        biases = (signs < 0).sum(dim=1) + offsets if self.words else self.sizes() + 2 * offsets
+        fields = {"name": "scores", "part": "head", "window": self.window, "sign": False}
         scores = layers.Convolution.of(
-            signs, biases, name="scores", part="head", window=self.window, sign=False
+            signs.cpu().numpy(), biases.long().cpu().numpy(), bipolar=not self.words, **fields
         )
         return choose_class(builder, builder.add(scores), class_target(target, self.neurons))
 
@@ -248,6 +297,11 @@ class Planes(nn.Module):
         outputs = position.add_nodes("bits", nodes, "encoder")
         fields = {"name": name, "part": "encoder", "window": self.window}
         return builder.add(Layer.sliding(position.layers, outputs, **fields))
+
+
+def _dense(maps: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A convolution of one position, which is much faster as a matrix product."""
+    return nn.functional.linear(maps.flatten(1), weights.flatten(1), bias)[..., None, None]
 
 
 def _padded(maps: Tensor, window: Window, fill: float) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 from statistics import NormalDist
+from typing import Any
 
 from torch import nn
 
@@ -34,6 +35,8 @@ class Layered:
         self.reads: Residual | None = None
         self.modules: list[nn.Module] = []
         *body, last = layers
+        if last.bits > 1 and not (last.nodes and classes):
+            raise LutnetError("The last layer gives scores or a value, so it has no `bits`.")
         if last.nodes is None and not classes:
             raise LutnetError("For a value, the last layer needs `nodes`: its bits are summed.")
         for number, layer in enumerate(body if last.nodes is None else layers, 1):
@@ -61,12 +64,13 @@ class Layered:
         if self.bits > 1 and layer.fill > 0:
             raise LutnetError("it reads words, which are padded with 0, so `fill` cannot be +1")
         if self._is_plain(layer):
+            keys: dict[str, Any] = {"fill": layer.fill, "pool": pool, "bits": layer.bits}
             self.modules.append(
-                XnorConvolution(
-                    window, layer.nodes, layer.plan, words=self.bits > 1, fill=layer.fill, pool=pool
-                )
+                XnorConvolution(window, layer.nodes, layer.plan, words=self.bits > 1, **keys)
             )
         else:
+            if layer.bits > 1:
+                raise LutnetError("`bits` is for the plain bnn layers of a convolutional network")
             if layer.fill == 0 and self.bits == 1:
                 raise LutnetError("only a bnn layer on plain bits can count its padding as 0")
             window = window.model_copy(update={"shape": self._split_words()})
@@ -81,12 +85,13 @@ class Layered:
             if pool:
                 _start_sparse(dense, pool.taps)
                 self.modules.append(MaxPool(pool))
-        self.shape, self.bits = (shape[0], *(pool or window).grid), 1
+        self.shape, self.bits = (shape[0], *(pool or window).grid), layer.bits
 
     def _add_scores(self, layer: ListedLayer, classes: int) -> None:
         if self._is_plain(layer):
-            self.modules.append(XnorScores(self.shape, classes, layer.plan))
+            self.modules.append(XnorScores(self.shape, classes, layer.plan, bits=self.bits))
         else:
+            self.shape = self._split_words()
             self._flatten()
             head = LutnetHead(prod(self.shape), classes, layer.plan, self.reads)
             head.tile_over(Window.whole(self.shape))

@@ -26,4 +26,5 @@ class Budget(Record):
     ram: int | None = Field(default=None, ge=0)
     """The most bits of block RAM, counted in whole blocks."""
     cycles: int | None = Field(default=None, ge=1)
-    """The most clocks for one sample. The design is folded as far as that allows."""
+    """The most clocks for one sample. The design is folded as far as that allows. With `luts`,
+    pictures that have a clock for each pixel get a convolutional network."""

@@ -57,8 +57,8 @@ def fit(
                 design.require_budget()
             return trained, design
         counts.append(luts := design.area)
-        # A streaming core is folded to fill the budget, so a smaller network would not help.
-        if retry == MOST_RETRIES or design.is_streamed:
+        # Without a limit on cycles a core is folded to fill the budget, whatever its network.
+        if retry == MOST_RETRIES or (design.is_streamed and recipe.cycles is None):
             break
         # The estimate will fall short in about the same proportion, so leave a growing margin.
         aim = int(design.footprint * recipe.luts / luts * (1 - 0.01 * 3**retry))

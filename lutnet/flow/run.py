@@ -16,6 +16,7 @@ from lutnet.flow.report import Report
 from lutnet.flow.resolve import resolve
 from lutnet.flow.training import Training, train_in
 from lutnet.synthesis.tools import YOSYS, preparing
+from lutnet.train.trainer.architecture import wants_convolutions
 from lutnet.verification import simulators
 from lutnet.verification.formal.prove import STREAMS_ARE_NOT_PROVED
 
@@ -47,7 +48,8 @@ def run(source: Recipe | Data | None = None, out: Place = OUT, **options: Any) -
         check_board(board, recipe.clock, recipe.baud)
         mhz, train = clocking(board, recipe.clock).mhz, dataset.train
         connected(board, mhz, train.framing, len(train.names), train.target)
-    if recipe.formal and (recipe.model.has_windows or recipe.folds):
+    has_windows = recipe.model.has_windows or wants_convolutions(dataset.train, recipe)
+    if recipe.formal and (has_windows or recipe.folds):
         raise LutnetError(STREAMS_ARE_NOT_PROVED)
     with preparing(YOSYS), output_folder(out) as folder:
         folder.claim([REPORT, PAGE, f"rtl/{recipe.name}.v"])

@@ -142,6 +142,16 @@ def plan(
     return _fold_if_better(blank, limits, inf if folds or parallel is None else parallel)
 
 
+def guess(network: Network, family: FamilyName, cycles: int, ram: int | None) -> float:
+    """Roughly the LUTs of `plan` under these limits, for a network with a layer that slides.
+
+    It maps nothing, so it suits a search over networks.
+    """
+    parts = choices(chain(network, [network.output]), family, "area", {}, free=True, quick=True)
+    blank = Plan(network, family, "area", 0, False, ())
+    return _Search(blank, parts, ram).guess(cycles) * _MARGIN
+
+
 @progress("Choosing the folding")
 def _fold_if_better(blank: Plan, limits: _Limits, parallel: float) -> Plan | None:
     """For a dense network, whose fully parallel core meets any limit on cycles or RAM."""
@@ -235,7 +245,7 @@ class _Search:
     def fastest(self, luts: int) -> Plan:
         caps, last = self._caps, len(self._caps) - 1
         # Guesses rule out the designs that are too large to be worth mapping.
-        first = bisect_left(caps, True, 0, last, key=lambda c: self._guess(c) <= luts * _DOUBT)
+        first = bisect_left(caps, True, 0, last, key=lambda c: self.guess(c) <= luts * _DOUBT)
         index = bisect_left(caps, True, first, last, key=lambda c: self.cheapest(c).luts <= luts)
         if (found := self.cheapest(caps[index])).luts > luts:
             with_ram = "" if self._ram is None else f" with {self._ram:,} bits of RAM"
@@ -245,7 +255,7 @@ class _Search:
             )
         return found
 
-    def _guess(self, cap: float) -> float:
+    def guess(self, cap: float) -> float:
         return sum(choice.size.cells(self._blank.family) for choice in self._pick(cap))
 
     def _pick(self, cap: float) -> tuple[Choice, ...]:

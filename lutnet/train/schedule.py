@@ -51,12 +51,10 @@ class Schedule:
         self.layers = [layer for layer in model.modules() if isinstance(layer, Neurons)]
         for layer in self.layers:
             _check_size(layer)
-        self._decayed = [
-            layer.weight for layer in self.layers if layer.plan.prune or layer.plan.kind == "lutnet"
-        ]
+        self._decayed = [each for each in self.layers if each.plan.prune or each.plan.kind != "bnn"]
         self.luts = LutOptimiser(nn.ModuleList(plain_tables(model)), steps, rate=rate)
         """Of the layers that are tables from the start."""
-        self._renew()
+        self.renew()
 
     def zero_grad(self) -> None:
         for parameter in self._parameters:
@@ -72,7 +70,7 @@ class Schedule:
         for layer in self.layers:
             self._advance(layer)
         if self.done == self.at(EXPAND) and any(layer.tables for layer in self.layers):
-            self._renew()
+            self.renew()
 
     def at(self, share: float) -> int:
         """The step at whose end something happens."""
@@ -85,7 +83,7 @@ class Schedule:
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Load the model's state first, since that says which layers have tables."""
         self.done = saved["done"]
-        self._renew()
+        self.renew()
         self._adam.load_state_dict(saved["adam"])
         self.luts.load_state_dict(saved["luts"])
         self.expanded.load_state_dict(saved["tables"])
@@ -107,7 +105,7 @@ class Schedule:
             if done == self.at(share) and plan.shrink:
                 layer.shrink(plan.shrink * cut / len(SHRINK))
 
-    def _renew(self) -> None:
+    def renew(self) -> None:
         """Make the optimisers for the parameters that the model has now."""
         self._parameters = list(self.model.parameters())
         expanded = [layer.tables for layer in self.layers if layer.tables is not None]
@@ -119,12 +117,13 @@ class Schedule:
         )
         for tables in expanded:
             self.expanded.offer(tables, tables.chances)
-        taken = set(self._decayed)
+        decayed = [layer.weight for layer in self._decayed]
+        taken = set(decayed)
         for state in self.luts.states + self.expanded.states:
             taken |= {state.layer.tables, state.layer.wiring}
         others = [parameter for parameter in self._parameters if parameter not in taken]
         groups: list[dict[str, Any]] = [
-            {"params": self._decayed, "weight_decay": _DECAY},
+            {"params": decayed, "weight_decay": _DECAY},
             {"params": others},
         ]
         self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=True)

@@ -24,7 +24,7 @@ from lutnet.train.export import add_module
 from lutnet.train.gradients import straight_through
 from lutnet.train.heads import choose_class, class_target
 from lutnet.train.layer_plan import PLAIN_BNN, LayerPlan
-from lutnet.train.lutnet import LutnetHead, LutnetLayer
+from lutnet.train.lutnet import LutnetHead, LutnetLayer, Neurons
 
 _COVER = 0.7
 _WORD_REACH = 1.8
@@ -107,6 +107,16 @@ class XnorConvolution(LutnetLayer):
         if bits > 1:
             self.norm.weight.data.fill_(self.top / _WORD_REACH)
             self.norm.bias.data.fill_(0.5)
+
+    def keep(self, channels: Tensor, neurons: Tensor) -> None:
+        """Remove all but these input `channels` and `neurons`. Optimisers must be made anew."""
+        self.window = _keep_weights(self, self.window, channels, neurons)
+        if self.pool:
+            self.pool = self.pool.model_copy(update={"shape": (len(neurons), *self.window.grid)})
+        saved = self.norm.state_dict()
+        self.norm = nn.BatchNorm2d(len(neurons)).to(self.weight.device).train(self.training)  # type: ignore[assignment]
+        self.norm.load_state_dict({key: v[neurons] if v.dim() else v for key, v in saved.items()})
+        self.out_features = len(neurons)
 
     def forward(self, x: Tensor) -> Tensor:
         window = self.window
@@ -220,6 +230,10 @@ class XnorScores(LutnetHead):
         self.window, self.words = Window.whole(shape), bits > 1
         self.log_scale.data -= log(2) * (bits - 1)
 
+    def keep(self, channels: Tensor) -> None:
+        """Remove all but these input `channels`. Optimisers must be made anew."""
+        self.window = _keep_weights(self, self.window, channels, torch.arange(self.neurons))
+
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.flatten(1))
 
@@ -297,6 +311,18 @@ class Planes(nn.Module):
         outputs = position.add_nodes("bits", nodes, "encoder")
         fields = {"name": name, "part": "encoder", "window": self.window}
         return builder.add(Layer.sliding(position.layers, outputs, **fields))
+
+
+def _keep_weights(layer: Neurons, window: Window, channels: Tensor, neurons: Tensor) -> Window:
+    """Cut the weights of `layer`, which reads `window`, and give the window that is left."""
+
+    def cut(matrix: Tensor) -> Tensor:
+        return matrix.detach().view(layer.neurons, -1, window.taps)[neurons][:, channels].flatten(1)
+
+    layer.weight, layer.mask = nn.Parameter(cut(layer.weight)), cut(layer.mask)
+    shape = len(channels), *window.shape[1:]
+    layer.neurons, layer.in_features = len(neurons), prod(shape)
+    return window.model_copy(update={"shape": shape})
 
 
 def _dense(maps: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:

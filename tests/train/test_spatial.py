@@ -32,6 +32,15 @@ STACKS = {
             dict(nodes=7),
         ],
     ),
+    "bnn that gives words": (
+        (2, 8, 9),
+        3,
+        [
+            dict(nodes=5, kernel=3, padding=1, pool=2, bits=2, prune=0.5),
+            dict(nodes=4, kernel=3, padding=1, bits=3),
+            dict(nodes=6, bits=2),
+        ],
+    ),
     "bnn on a signal": ((2, 1, 21), 1, [dict(nodes=6, kernel=5, stride=2, padding=2, pool=3)]),
     "lut": (
         (1, 7, 7),
@@ -102,7 +111,7 @@ def test_the_network_is_what_torch_computes(name):
     )
 
 
-@pytest.mark.parametrize(("name", "folds"), [("every kind", 2), ("bnn on a signal", None)])
+@pytest.mark.parametrize(("name", "folds"), [("every kind", 2), ("bnn on a signal", None), ("bnn that gives words", 2)])
 def test_the_verilog_and_its_netlist_are_what_torch_computes(tmp_path, name, folds):
     model, inputs, words = stirred(*STACKS[name])
     classes = model(words.float()).detach().numpy().argmax(axis=1)
@@ -225,6 +234,6 @@ def test_an_interrupted_schedule_resumes_to_the_same_model(tmp_path, monkeypatch
         ({"inputs": {"shape": [5, 5]}}, "takes 25 features"),
     ],
 )
-def test_misensitivities_in_the_layers_are_named(fields, message):
+def test_mistakes_in_the_layers_are_named(fields, message):
     with pytest.raises(LutnetError, match=message):
         learn(pulses(30), validate(Settings, {"inputs": {"shape": [1, 24]}} | fields))

@@ -25,6 +25,8 @@ Fold = int | tuple[int, int]
 
 _MAPPED_WEIGHTS, _MAPPED_BITS = 2000, 8000
 """Up to so many weights and bits to add, a parallel layer is mapped rather than guessed at."""
+_COMPARING = 0.5
+"""What a bit costs in a comparison or a pool, as a share of what it costs in a sum."""
 _DEFAULT_LANES = 32
 _LEVELS = 16
 _MOST_REGISTERS = 60
@@ -72,15 +74,20 @@ def choices(
     *,
     free: bool,
     weights: Sequence[Style] = ("block", "logic"),
+    quick: bool = False,
 ) -> list[list[Choice]]:
-    """For each part of the chain in turn. Unless `free`, only `folds` and Tiled layers fold."""
+    """For each part of the chain in turn. Unless `free`, only `folds` and Tiled layers fold.
+
+    If `quick`, every size is a guess, and no parallel layer is mapped.
+    """
     parts, rest = [], list(links)
     while rest:
         link = rest.pop(0)
         pool = rest.pop(0) if rest and _takes_in(link, rest[0]) else None
         layer, found = link.layer, list[Choice]()
         if not isinstance(layer, Tiled) and layer.name not in folds:
-            for ways in product(*(_parallel(each, family, goal) for each in (link, pool) if each)):
+            parallel = (_parallel(each, family, goal, quick) for each in (link, pool) if each)
+            for ways in product(*parallel):
                 stages, sizes = zip(*ways, strict=True)
                 found.append(Choice(stages, total(*sizes), max(each.cycles for each in stages)))
         if not found or (free and isinstance(layer, Convolution)):
@@ -108,11 +115,19 @@ def _mapped(block: Block, family: FamilyName, goal: Goal, pipeline: int = 0) -> 
     return Size(luts, design.lone_flip_flops)
 
 
-def _parallel(link: Link, family: FamilyName, goal: Goal) -> list[tuple[Parallel, Size]]:
+def _parallel(
+    link: Link, family: FamilyName, goal: Goal, quick: bool
+) -> list[tuple[Parallel, Size]]:
     layer, stage = link.layer, Parallel(link)
+    counting = FAMILIES[family].estimates.counting
     weights = np.count_nonzero(layer.weights) if isinstance(layer, Convolution) else 0
-    if (bits := weights * max(link.widths)) > _MAPPED_BITS or weights > _MAPPED_WEIGHTS:
-        logic = Size(bits * FAMILIES[family].estimates.counting)
+    bits = weights * max(link.widths)
+    if bits > _MAPPED_BITS or weights > _MAPPED_WEIGHTS or (quick and weights):
+        logic = Size(bits * counting)
+    elif quick:
+        widths = [each.width for each in stage.logic.ranges]
+        read = (widths[source] for _, _, node in stage.logic.numbered() for source in node.sources)
+        logic = Size(sum(read) * counting * _COMPARING)
     else:
         logic = _mapped(stage.logic, family, goal)
     ways = [Parallel(link, style) for style in styles(family)] if stage.line_length > 2 else [stage]

@@ -25,8 +25,11 @@ from lutnet.netlist.window import Shape
 from lutnet.train.settings import Settings
 from lutnet.train.trained import Trained
 from lutnet.train.trainer import start as starting
+from lutnet.train.trainer.architecture import wants_convolutions
 from lutnet.train.trainer.checkpoint import Checkpoint
 from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding
+from lutnet.train.trainer.convolution_trial import ConvolutionTrial
+from lutnet.train.trainer.convolutions import with_convolutions
 from lutnet.train.trainer.effort import plan_for
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.head_shapes import sums_for
@@ -95,13 +98,16 @@ def _learn(
     classes = class_counts(*targets)
     if samples.targets is None:
         raise LutnetError("The training samples have no labels.")
+    samples, shape = _shaped(samples, settings)
+    chosen = wants_convolutions(samples, settings) and with_convolutions(samples, settings)
+    settings = chosen or settings
     settings.check_training(max(map(classes_of, targets)))
     _check_outputs(samples, settings)
     _check_device(settings.training.device)
     checkpoint_for = partial(Checkpoint, checkpoints, samples, settings)
     if settings.balance is None:
         settings = settings.model_copy(update={"balance": needs_balance(samples)})
-    samples, shape = _shaped(without_wild_targets(samples), settings)
+    samples = without_wild_targets(samples)
     feature_map = shape if settings.model.has_windows else None
     roomy = with_room(samples) if samples.all_normal else samples
     samples = replace(samples, words=with_formats(roomy, settings.inputs, feature_map).words)
@@ -135,7 +141,12 @@ def _learn(
         alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None
         job = replace(job, other_targets=tuple(targets[1:]), alarm=alarm)
         job = replace(job, kept_words=getattr(samples.guidance.start, "inputs", ()))
-        network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
+        if chosen:
+            trial = partial(ConvolutionTrial, job, plan.steps)
+            model, history = run_trials(job, plan, [trial], checkpoint_for(0))
+            network = job.network(model)
+        else:
+            network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
 
     network = network.replace(layout=samples.layout)
     score = _validation_score(network, held, settings)

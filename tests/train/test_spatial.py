@@ -38,7 +38,7 @@ STACKS = {
         [
             dict(nodes=5, kernel=3, padding=1, pool=2, bits=2, prune=0.5),
             dict(nodes=4, kernel=3, padding=1, bits=3),
-            dict(nodes=6, bits=2),
+            dict(nodes=14, bits=2),
         ],
     ),
     "bnn on a signal": ((2, 1, 21), 1, [dict(nodes=6, kernel=5, stride=2, padding=2, pool=3)]),
@@ -111,7 +111,9 @@ def test_the_network_is_what_torch_computes(name):
     )
 
 
-@pytest.mark.parametrize(("name", "folds"), [("every kind", 2), ("bnn on a signal", None), ("bnn that gives words", 2)])
+@pytest.mark.parametrize(
+    ("name", "folds"), [("every kind", 2), ("bnn on a signal", None), ("bnn that gives words", 2)]
+)
 def test_the_verilog_and_its_netlist_are_what_torch_computes(tmp_path, name, folds):
     model, inputs, words = stirred(*STACKS[name])
     classes = model(words.float()).detach().numpy().argmax(axis=1)

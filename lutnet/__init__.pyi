@@ -79,7 +79,8 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
-        cycles: The most clocks for one sample. The design is folded as far as that allows.
+        cycles: The most clocks for one sample. The design is folded as far as that allows. With
+            `luts`, pictures that have a clock for each pixel get a convolutional network.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
@@ -210,7 +211,8 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
-        cycles: The most clocks for one sample. The design is folded as far as that allows.
+        cycles: The most clocks for one sample. The design is folded as far as that allows. With
+            `luts`, pictures that have a clock for each pixel get a convolutional network.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
@@ -353,7 +355,8 @@ def generate(model: Model, out: Place = 'out', *, data: Data | None = None, luts
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
-        cycles: The most clocks for one sample. The design is folded as far as that allows.
+        cycles: The most clocks for one sample. The design is folded as far as that allows. With
+            `luts`, pictures that have a clock for each pixel get a convolutional network.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
@@ -474,7 +477,8 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         scheduler: The address of a Dask cluster to run the trials on.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
-        cycles: The most clocks for one sample. The design is folded as far as that allows.
+        cycles: The most clocks for one sample. The design is folded as far as that allows. With
+            `luts`, pictures that have a clock for each pixel get a convolutional network.
         target: The FPGA family whose cells are used. `generic` is portable Verilog, counted as
             Xilinx. One of ecp5, generic, gowin, ice40, intel, xilinx. By default xilinx.
         device: The part whose delays hold, such as xc7a35t for the 7 series. By default, the
@@ -605,7 +609,8 @@ def build(model: Model, out: Place = 'out', *, data: Data | None = None, board: 
         depth: The most levels of logic on any path between ports and registers.
         latency: The most nanoseconds from a sample to its result, by the family's delay model.
         ram: The most bits of block RAM, counted in whole blocks.
-        cycles: The most clocks for one sample. The design is folded as far as that allows.
+        cycles: The most clocks for one sample. The design is folded as far as that allows. With
+            `luts`, pictures that have a clock for each pixel get a convolutional network.
         folds: Fold each layer onto this many arithmetic units. In a recipe, {LAYER: UNITS} or
             {LAYER: [UNITS, LANES]} folds single layers, where a unit takes LANES inputs a clock. By
             default the limits decide.

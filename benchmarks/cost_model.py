@@ -1,4 +1,4 @@
-"""The cost model's error against Yosys, for each family.
+"""The error of the estimated footprint against Yosys's, for each family.
 
 usage: python benchmarks/cost_model.py [MODEL...] [--families NAME...] [--seeds N]
 
@@ -7,16 +7,15 @@ With no model, the designs are random networks of every kind, mapped for area an
 
 import argparse
 import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from lutnet.netlist.cost import estimate
+from lutnet.design import Design
+from lutnet.hardware import HardwareOptions
 from lutnet.netlist.file import load
 from lutnet.netlist.passes import simplify
 from lutnet.targets.families import FAMILIES
-from tests.designs import synthesise, write_design
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.networks import KINDS, random_network
@@ -30,9 +29,8 @@ def random_networks(family, seeds):
 
 
 def both_counts(network, family, goal):
-    with tempfile.TemporaryDirectory() as folder:
-        write_design(network, folder, family=family, goal=goal)
-        return estimate(network, family, goal).total, synthesise(folder).luts
+    design = Design(network, HardwareOptions(target=family, goal=goal))
+    return design.footprint, design.synthesis.footprint
 
 
 def main():
@@ -41,7 +39,7 @@ def main():
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
-    print("| Family | Designs | LUTs | Exact | Mean error | Most under | Most over |")
+    print("| Family | Designs | Footprint | Exact | Mean error | Most under | Most over |")
     print("|---" * 7 + "|")
     for family in options.families:
         networks = [load(path) for path in options.models] or random_networks(family, options.seeds)

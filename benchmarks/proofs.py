@@ -11,12 +11,15 @@ import argparse
 import os
 import random
 import re
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lutnet
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.designs import prove
 
 

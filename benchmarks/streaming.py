@@ -14,9 +14,9 @@ from pathlib import Path
 
 from lutnet.netlist import file, folding
 from lutnet.netlist.evaluate import evaluate
-from tests.designs import synthesise, verify, write_design
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.designs import synthesise, verify, write_design
 from tests.maps import Stack, dense_bnn
 from tests.networks import random_words
 

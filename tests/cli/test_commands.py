@@ -110,7 +110,7 @@ def commands():
 
 def test_each_command_is_a_function():
     names = {line.replace(" ", "_") for line in commands()}
-    assert names == set(lutnet.__all__) - {"CheckError", "LutnetError", "Network", "Recipe"}
+    assert names == {name for name in lutnet.__all__ if name.islower()}
     assert all(callable(getattr(lutnet, name)) for name in names)
 
 

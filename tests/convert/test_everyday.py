@@ -1,5 +1,7 @@
 """What exporters commonly write, against torch, scikit-learn and onnxruntime."""
 
+from itertools import product
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -90,12 +92,16 @@ TWO = np.where(X[:, 0] > X[:, 1], 7, -2)
 
 
 @pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
-@pytest.mark.parametrize("zipmap", [True, False])
-@pytest.mark.parametrize("model", [linear_model.LogisticRegression(), svm.LinearSVC(), MLP])
+@pytest.mark.parametrize(
+    ("model", "zipmap"),
+    [*product([linear_model.LogisticRegression(), MLP], [True, False]), (svm.LinearSVC(), None)],
+)
 def test_a_scikit_learn_classifier_keeps_its_labels(model, zipmap, y, tmp_path):
     x = 3 * X + 5
-    fitted = pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(x, y)
-    options = {id(model): {"zipmap": zipmap}} if not isinstance(model, svm.LinearSVC) else None
+    fitted, options = model.fit(x, y), None
+    if zipmap is not None:  # skl2onnx cannot write a pipeline that ends in a LinearSVC.
+        fitted = pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(x, y)
+        options = {id(model): {"zipmap": zipmap}}
     lutnet.precision_fix(to_onnx(fitted, x[:1], options=options), tmp_path, box=(2, 8), word=16)
     assert np.mean(lutnet.predict(tmp_path, x) == fitted.predict(x)) > 0.99
 

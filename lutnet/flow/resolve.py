@@ -23,6 +23,7 @@ from lutnet.flow.recipe import BUILT_IN, BY_COLUMN, Recipe, built_in_names, merg
 from lutnet.flow.start import inherited_options
 from lutnet.options import given, no_effect, refuse
 from lutnet.train.settings import ALARM_RATE
+from lutnet.train.trainer.architecture import wants_convolutions
 from lutnet.validation import validate
 
 log = logging.getLogger(__name__)
@@ -88,6 +89,8 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         luts = board_files.budget(board, len(dataset.train.names), recipe.inputs.bits)
         log.info("Training for %s, within %d of its %d LUTs.", board.name, luts, board.luts)
         recipe = recipe.changed({"luts": luts})
+    if board and wants_convolutions(dataset.train, recipe):
+        recipe = _within_board(recipe, board)
     return recipe, dataset
 
 
@@ -161,6 +164,17 @@ def _on_board(recipe: Recipe, board: Board) -> Recipe:
         )
     check_baud(board, clocking(board, recipe.clock).mhz, recipe.baud)
     return recipe.changed({"target": board.family, "device": board.device})
+
+
+def _within_board(recipe: Recipe, board: Board) -> Recipe:
+    """A network that is chosen to fill its limits must know all those of the board."""
+    return recipe.changed(
+        {
+            "luts": min(recipe.luts or 0, board.luts - board_files.SHELL_LUTS),
+            "ram": board.ram if recipe.ram is None else min(recipe.ram, board.ram),
+            "clock": recipe.clock or board.clock.mhz,
+        }
+    )
 
 
 def _named_recipe(source: object) -> Recipe | None:

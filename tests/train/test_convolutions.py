@@ -9,6 +9,7 @@ import lutnet
 from lutnet.data.samples import Samples
 from lutnet.data.targets import Classes, Value
 from lutnet.errors import LutnetError
+from lutnet.flow.resolve import resolve
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.layers import Convolution
 from lutnet.train.settings import Model, Settings
@@ -97,6 +98,12 @@ def test_a_proof_is_refused_before_training(tmp_path):
     data = bars().values.reshape(-1, 8, 9), bars().targets
     with pytest.raises(LutnetError, match="stream"):
         lutnet.run(data, tmp_path, images=True, luts=700, cycles=72, formal=True)
+
+
+def test_a_board_gives_its_ram_and_keeps_room_for_its_shell():
+    data = bars().values.reshape(-1, 8, 9), bars().targets
+    recipe, _ = resolve(data, {"images": True, "board": "icebreaker", "luts": 5280, "cycles": 999})
+    assert (recipe.ram, recipe.clock) == (30 * 4096, 12) and recipe.luts < 5000
 
 
 @pytest.mark.parametrize("seed", range(30))

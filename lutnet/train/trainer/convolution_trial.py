@@ -14,10 +14,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.folding import Plan
 from lutnet.netlist.streams.parallel import Parallel
 from lutnet.train.spatial import XnorConvolution, XnorScores
+from lutnet.train.trainer.convolutions import smallest_core
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.schedule_trial import ScheduleTrial
 from lutnet.train.trainer.shapes import BudgetError
@@ -91,8 +91,7 @@ class ConvolutionTrial(ScheduleTrial):
         for layer in model:
             if isinstance(layer, XnorConvolution) and layer.plan.prune and not layer.binary:
                 layer.prune(layer.plan.prune)
-        unlimited = self.job.settings.model_copy(update={"luts": None})
-        plan = MappedDesign(self.job.network(model), unlimited).plan
+        plan = smallest_core(self.job.network(model), self.job.settings).plan
         assert plan
         log.debug("%s: %d LUTs.", [layer.neurons for layer in self.layers], plan.luts)
         return plan

@@ -16,7 +16,7 @@ from lutnet.data.quantisers import Range
 from lutnet.data.samples import Samples
 from lutnet.errors import LutnetError
 from lutnet.netlist import folding
-from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.design import CLOCK_MARGIN, MappedDesign
 from lutnet.netlist.network import Network
 from lutnet.train.export import export
 from lutnet.train.heads import ValueHead
@@ -29,7 +29,7 @@ from lutnet.train.trainer.shapes import Limits, classes_of
 
 log = logging.getLogger(__name__)
 
-_LEAST_WIDTH = 6
+_LEAST_WIDTH, _MOST_WIDTH = 6, 64
 _SURPLUS = 1.2
 _GUESSES = 3
 _AREA_EXPONENT = 1.4
@@ -77,7 +77,7 @@ def with_convolutions(samples: Samples, settings: Settings) -> Settings | None:
         if not settings.training.steps:
             work = _products(best.architecture, best.width) / _USUAL_PRODUCTS
             steps = int(steps / max(1, work))
-    if best.width >= widest:
+    if widest <= best.width < _MOST_WIDTH:
         log.info("The budget would hold a wider network, which more --effort would train.")
     layers = best.architecture.layers(width)
     inputs = {"coding": settings.inputs.scheme, "bits": best.input_bits}
@@ -88,6 +88,17 @@ def with_convolutions(samples: Samples, settings: Settings) -> Settings | None:
             "training": settings.training.model_copy(update={"steps": steps}),
         }
     )
+
+
+def smallest_core(network: Network, settings: Settings) -> MappedDesign:
+    """Within the limits on cycles and RAM, and with the stages that a board adds for its clock."""
+    options = settings.model_copy(update={"luts": None})
+    design = MappedDesign(network, options)
+    if not options.clock or options.pipeline:
+        return design
+    stages = design.pipeline_for(CLOCK_MARGIN * 1e6 / options.clock)
+    staged = MappedDesign(network, options.model_copy(update={"pipeline": stages}))
+    return max(design, staged, key=lambda each: each.luts) if stages else design
 
 
 def _worth(sized: _Sized) -> float:
@@ -112,7 +123,7 @@ def _products(architecture: Architecture, width: float) -> int:
 
 def _widest_trainable(architecture: Architecture, products: float) -> int:
     width = _LEAST_WIDTH
-    while width < 64 and _products(architecture, width + 2) <= products:
+    while width < _MOST_WIDTH and _products(architecture, width + 2) <= products:
         width += 2
     return width
 
@@ -148,8 +159,8 @@ def _fitted(
 def _obstacle(sized: _Sized, settings: Settings) -> str | None:
     """Why pruning may not reach the limits, by the planner's count for the narrowest network."""
     network = _rehearsal(sized._replace(width=_LEAST_WIDTH))
-    design = MappedDesign(network, settings.model_copy(update={"luts": None}))
     try:
+        design = smallest_core(network, settings)
         if design.footprint > (settings.luts or 0):
             return f"The smallest takes about {design.footprint:,} LUTs."
     except LutnetError as error:

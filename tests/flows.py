@@ -56,7 +56,7 @@ def count_luts_as(monkeypatch, count):
     """Stand in for Yosys: `count` gives the LUTs of a Design."""
     counted = property(
         lambda design: SimpleNamespace(
-            luts=count(design), footprint=count(design), depth=1, ram_bits=0
+            luts=count(design), footprint=count(design), depth=1, ram_bits=0, ffs=0
         )
     )
     monkeypatch.setattr(Design, "synthesis", counted)

@@ -13,6 +13,7 @@ from lutnet.train.trainer.checkpoint import Checkpoint
 from lutnet.train.trainer.effort import POLISH_ROUND, WorkPlan
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.objective import Objective
+from lutnet.train.trainer.threads import tuned_threads
 
 _ROUND = 100  # Steps between chances to save. Random numbers start afresh in each round.
 _POINTS = 10
@@ -88,7 +89,7 @@ def _train(
         trial.load_state_dict(running["trial"])
         sampler.difficulty[:] = running["difficulty"].numpy()
         done, curve = running["done"], running["curve"]
-    with progress(title, trial.steps) as update:
+    with progress(title, trial.steps) as update, tuned_threads() as tune:
         for start in range(done, trial.steps, _ROUND):
             done = min(trial.steps, start + _ROUND)
             generator = np.random.default_rng((job.settings.seed, state["trial"], start, 1))
@@ -99,6 +100,7 @@ def _train(
                 batches, generator.integers(1 << 30, size=_ROUND).tolist(), strict=False
             ):
                 trial.step(rows, seed)
+                tune()
             if done * _POINTS // trial.steps > start * _POINTS // trial.steps:
                 seen, held = (
                     job.score(trial.model, training_set, _CURVE_ROWS)

@@ -1,78 +1,86 @@
 """Every command and its Python function, on a small and a large input. For Linux.
 
-A command runs on a pseudo-terminal, which also shows its longest time without output. A function
-is timed in a process of its own, once its module is imported. DATA holds `mnist/` and `libsvm/`.
+The samples are drawn at random, so no default was tuned to them. Training gets a tenth of the usual
+effort, which shows what is spent beside it. Times are CPU seconds, with those of Yosys and nextpnr.
+A function's time is taken inside its command, once its module is imported.
 """
 
 import argparse
-import multiprocessing
 import os
-import pty
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from fnmatch import fnmatch
+from functools import wraps
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 import lutnet
 
-MODELS = Path(__file__).parent / "models"
-OUT = "{out}"
+QUICK = "--effort 0.1"
+RUNS = (f"small.csv --luts 100 {QUICK}", f"large.csv --luts 1000 {QUICK}")
+PAIRS = ("small small.csv", "large large.csv")
+CASES = {
+    "run": (f"{RUNS[0]} -o small", f"{RUNS[1]} -o large"),
+    "run --images": (f"images0.npz --luts 200 {QUICK}", f"images1.npz --luts 2000 {QUICK}"),
+    "run --signal": (f"signal0.npz --luts 300 {QUICK}", f"signal1.npz --luts 1000 {QUICK}"),
+    "train": RUNS,
+    "train --task anomaly": tuple(f"{each} --ignore label" for each in RUNS),
+    "train --start": (f"small small.csv {QUICK}", f"large large.csv {QUICK}"),
+    "train --teacher": (f"small/model.json {RUNS[0]}", f"large/model.json {RUNS[1]}"),
+    "explore": (f"small.csv --luts 50,200 --points 2 --trials 1 {QUICK}",),
+    "predict": PAIRS,
+    "generate": ("small", "large"),
+    "verify": ("small", "large"),
+    "verify --formal": ("small", "large"),
+    "synth": ("small", "large"),
+    "boards": ("",),
+    "build --board icebreaker": ("small", "large"),
+    "table": ("2:7", "6:fee8e880e8808000"),
+    "complete": ("2:7", "large"),
+    "bnn": ("3:96", "adder30.v"),
+    "lipschitz": ("adder30.v", "large --timeout 10"),
+    "cells": ("--width 2", "--width 4"),
+    "robustness --samples 200": PAIRS,
+    "faults --rate 0.01": PAIRS,
+    "upsets": ("small", "large"),
+    "harden --area 1.5": ("small --data small.csv", "large --data large.csv"),
+    "activation": ("elu --format posit(8,0)", "elu --format posit(12,0)"),
+    "precision sweep": ("small.csv", "two.csv"),
+    "precision bound": ("2-6-1.onnx --box=-1:1", "784-512-512-10.onnx --box=0:1"),
+    "precision fix --error 0.1": ("2-6-1.onnx --box=-1:1", "64-16-10.onnx --box=-1:1"),
+    "LutClassifier.fit": ("small.csv 100", "large.csv 1000"),
+    "LutRegressor.fit": ("small.csv 100", "large.csv 1000"),
+}
 
 
-def cases(data: Path) -> dict[str, list[tuple[list[object], dict[str, object]]]]:
-    """Each function's arguments and options, for the small input and then the large."""
-    mnist, libsvm = str(data / "mnist"), data / "libsvm"
-    small, large = "run-0-command", "run-1-command"
-    pairs = [(small, "digits"), (large, mnist)]
-    training = [(["digits"], {"out": OUT}), (["mnist"], {"data": mnist, "effort": 0.3, "out": OUT})]
-    search = {"points": 2, "trials": 1, "effort": 0.1, "out": OUT}
-    return {
-        "run": training,
-        "train": training,
-        "predict": [([model, samples], {}) for model, samples in pairs],
-        "generate": [([model], {"out": OUT}) for model in (small, large)],
-        "verify": [([folder], {}) for folder in (small, large)],
-        "verify --formal": [([folder], {"formal": True}) for folder in (small, large)],
-        "synth": [([folder], {}) for folder in (small, large)],
-        "explore": [([name], {"luts": "150,600", **search}) for name in ("digits", mnist)],
-        "boards": [([], {})],
-        "build": [
-            ([model], {"board": "icebreaker", "out": OUT})
-            for model in (small, MODELS / "mnist-ice40.json")
-        ],
-        "table": [([table], {}) for table in ("2:7", "6:fee8e880e8808000")],
-        "complete": [(["2:7"], {}), ([large], {})],
-        "bnn": [([source], {"out": OUT}) for source in ("3:96", "adder30.v")],
-        "lipschitz": [(["adder30.v"], {}), ([large], {})],
-        "cells": [([], {"width": width, "out": OUT}) for width in (2, 4)],
-        "robustness": [([model, samples], {}) for model, samples in pairs],
-        "faults": [([model, samples], {"rate": 0.01}) for model, samples in pairs],
-        "upsets": [([folder], {}) for folder in (small, large)],
-        "harden": [([model], {"area": 1.5, "data": data, "out": OUT}) for model, data in pairs],
-        "activation": [(["elu"], {"format": form}) for form in ("posit(8,0)", "posit(12,0)")],
-        "precision sweep": [
-            ([libsvm / name], {"learner": "averaged-perceptron", "out": OUT})
-            for name in ("heart_scale", "splice_scale")
-        ],
-        "precision bound": [
-            (["2-6-1.onnx"], {"box": "-1:1"}),
-            (["784-512-512-10.onnx"], {"data": mnist, "scale": 1 / 255, "samples": 1000}),
-        ],
-        "precision fix": [
-            ([name], {"box": "-1:1", "error": 0.1, "out": OUT})
-            for name in ("2-6-1.onnx", "64-16-10.onnx")
-        ],
-    }
+def write_samples() -> None:
+    import numpy as np
+    import pandas as pd
+    from scipy.ndimage import gaussian_filter
+    from sklearn.datasets import make_classification
+
+    tables = ("small", 500, 8, 2), ("large", 100_000, 40, 5), ("two", 3000, 40, 2)
+    for name, rows, features, classes in tables:
+        shape = {"n_informative": features // 2, "n_classes": classes}
+        x, y = make_classification(rows, features, **shape, random_state=0)
+        table = pd.DataFrame(x.round(3)).add_prefix("x").assign(label=y)
+        table.to_csv(f"{name}.csv", index=False)
+    random = np.random.default_rng(0)
+    for size, (count, shape) in enumerate([(500, (12, 12)), (20_000, (32, 32))]):
+        y, forms = random.integers(6, size=count), random.normal(size=(6, *shape))
+        x = gaussian_filter(forms, (0, 2, 2))[y] * 200 + random.normal(128, 50, (count, *shape))
+        np.savez(f"images{size}.npz", x=x.clip(0, 255).astype(np.uint8), y=y)
+    for size, shape in enumerate([(300, 1, 128), (3000, 3, 512)]):
+        y = random.integers(4, size=shape[0])
+        phases = 0.2 * (y[:, None, None] + 1) * np.arange(shape[2])
+        waves = np.sin(phases + random.uniform(0, 2 * np.pi, (*shape[:2], 1)))
+        np.savez(f"signal{size}.npz", x=random.normal(200 * waves, 300).astype(np.int16), y=y)
 
 
-def write_inputs() -> None:
+def write_models() -> None:
+    import numpy as np
     from onnx import TensorProto, helper, numpy_helper, save
 
     Path("adder30.v").write_text(
@@ -95,60 +103,72 @@ def write_inputs() -> None:
         save(helper.make_model(graph), "-".join(map(str, widths)) + ".onnx")
 
 
-def command(name: str, arguments: list[object], options: dict[str, object]) -> tuple[float, float]:
-    """Its seconds, and the most of them in a row without output."""
-    flags = [f"--{key}={value}" for key, value in options.items() if value is not True]
-    line = [sys.executable, "-m", "lutnet", *name.split(), *map(str, arguments), *flags]
-    screen, terminal = pty.openpty()
-    times, shown = [time.perf_counter()], b""
-    with subprocess.Popen(line, stdout=terminal, stderr=terminal) as process:
-        os.close(terminal)
-        with suppress(OSError):  # Linux's way to say that the other end has closed.
-            while chunk := os.read(screen, 1 << 16):
-                shown = shown[-500:] + chunk
-                times.append(time.perf_counter())
-    times.append(time.perf_counter())
-    os.close(screen)
-    if process.returncode:
-        print(f"{name} failed: {shown.decode(errors='replace')}", file=sys.stderr)
-        return np.nan, np.nan
-    return times[-1] - times[0], np.diff(times).max()
+def cpu_seconds() -> float:
+    return time.process_time() + sum(os.times()[2:4])
 
 
-def function(name: str, arguments: list[object], options: dict[str, object]) -> float:
-    call = getattr(lutnet, name.partition(" --")[0].replace(" ", "_"))
-    start = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - start
+def clocked(function):
+    @wraps(function)
+    def call(*arguments, **options):
+        start = cpu_seconds()
+        result = function(*arguments, **options)
+        Path("seconds").write_text(str(cpu_seconds() - start))
+        return result
+
+    return call
+
+
+def run_inside(words: list[str]) -> None:
+    """Do what the command does, and note the time of its function."""
+    if words[0].endswith(".fit"):
+        import pandas as pd
+
+        table = pd.read_csv(words[1])
+        estimator = getattr(lutnet, words[0].removesuffix(".fit"))(luts=int(words[2]), effort=0.1)
+        labels = table.pop("label" if "Classifier" in words[0] else "x0")
+        clocked(estimator.fit)(table, labels)
+        return
+    from lutnet.cli.main import main
+
+    name = "_".join(words[: 1 + (words[0] == "precision")])
+    setattr(lutnet, name, clocked(getattr(lutnet, name)))
+    sys.argv[1:] = words
+    main()
+
+
+def timed(line: str) -> str:
+    words, start = line.split(), cpu_seconds()
+    writes = ("run", "train", "explore", "generate", "build", "bnn", "cells", "harden")
+    with TemporaryDirectory() as out:
+        if line.startswith((*writes, "precision sweep", "precision fix")) and "-o" not in words:
+            words += ["-o", out]
+        command = [sys.executable, __file__, "--inside", *words]
+        done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        print(f"{line} failed: {done.stderr[-500:]}", file=sys.stderr)
+        return "failed"
+    return f"{cpu_seconds() - start:.1f}, {float(Path('seconds').read_text()):.1f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--only", nargs="+", default=["*"], help="commands; they need `run` first")
-    parser.add_argument("--work", type=Path, help="a folder to keep the runs in")
+    parser.add_argument("--only", nargs="+", default=["*"], help="rows; most need `run` first")
+    parser.add_argument("--work", type=Path, help="a folder to keep the inputs and runs in")
+    parser.add_argument("--inside", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    every = cases(options.data.resolve())
-    os.environ["TERM"] = "xterm"
-    print("| Command | Small: command, function | Large: command, function | Longest silence |")
-    print("|---|---|---|---|")
+    if options.inside:
+        run_inside(options.inside)
+        return
+    print("| Command | Small: command, function | Large: command, function |\n|---|---|---|")
     with TemporaryDirectory() as scratch:
         os.chdir(options.work or scratch)
-        write_inputs()
-        for name in (name for name in every if any(fnmatch(name, each) for each in options.only)):
-            cells, silence = ["", ""], 0.0
-            for size, (arguments, given) in enumerate(every[name]):
-                by_command, by_function = (
-                    given | ({"out": f"{name}-{size}-{way}"} if "out" in given else {})
-                    for way in ("command", "function")
-                )
-                seconds, quiet = command(name, arguments, by_command)
-                if np.isnan(seconds):
-                    continue
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                    within = pool.submit(function, name, arguments, by_function).result()
-                cells[size], silence = f"{seconds:.1f}, {within:.1f}", max(silence, quiet)
-            print(f"| `{name}` | {cells[0]} | {cells[1]} | {silence:.1f} |", flush=True)
+        if not Path("adder30.v").exists():
+            write_samples()
+            write_models()
+        for name, inputs in CASES.items():
+            if any(fnmatch(name, each) for each in options.only):
+                cells = [timed(f"{name} {each}") for each in inputs] + [""]
+                print(f"| `{name}` | {cells[0]} | {cells[1]} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 import os
 from dataclasses import replace
 from http.client import HTTPException
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from lutnet.data.arrays import CIFAR_ARCHIVE, from_arrays
@@ -46,6 +48,7 @@ DOWNLOADS = {
 RETRIES = 3
 JETS_OPENML_ID = 42468
 NAMES = ("digits", *DOWNLOADS, "jets")
+_DIGITS = "sklearn/datasets/data/digits.csv.gz"
 
 
 def cache_folder() -> Path:
@@ -74,12 +77,15 @@ def fetch(name: str) -> Path:
 
 
 def read_digits(request: Request) -> RawSamples:
-    from sklearn.datasets import load_digits
+    """Importing scikit-learn would take a hundred times as long as reading its file."""
+    try:
+        rows = np.loadtxt(str(distribution("scikit-learn").locate_file(_DIGITS)), delimiter=",")
+    except (OSError, PackageNotFoundError):
+        from sklearn.datasets import load_digits
 
-    digits = load_digits()
-    return from_arrays(
-        "digits", digits.images.astype("uint8"), digits.target, request, is_image=True
-    )
+        rows = np.column_stack(load_digits(return_X_y=True))
+    images, labels = rows[:, :-1].astype(np.uint8).reshape(-1, 8, 8), rows[:, -1].astype(np.int64)
+    return from_arrays("digits", images, labels, request, is_image=True)
 
 
 def read_jets(request: Request) -> RawSamples:

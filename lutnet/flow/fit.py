@@ -34,11 +34,14 @@ def learn(samples: Samples, settings: Settings, checkpoints: Path) -> Trained:
             return Trained.model_validate_json(path.read_bytes())
         except ValidationError:
             raise LutnetError(f"{path} is damaged. Delete it to train again.") from None
-    from lutnet.train.signals.learn import learn_signal
-    from lutnet.train.trainer import learn as trainer
+    if samples.framing:
+        from lutnet.train.signals.learn import learn_signal
 
-    train = learn_signal if samples.framing else trainer.learn
-    trained = train(samples, settings, checkpoints=checkpoints)
+        trained = learn_signal(samples, settings, checkpoints=checkpoints)
+    else:
+        from lutnet.train.trainer import learn as trainer
+
+        trained = trainer.learn(samples, settings, checkpoints=checkpoints)
     write_atomically(path, trained.model_dump_json())
     return trained
 

@@ -121,12 +121,13 @@ class LutLayer(nn.Module):
         return self.tables.view(self.out_features, -1) >= 0.5
 
     def _look_up(self, x: Tensor) -> Tensor:
-        bits = (x >= 0.5).to(torch.uint8)
-        address = torch.zeros(len(x), self.nodes, dtype=torch.uint8, device=x.device)
+        # As [value, sample], since whole rows are far quicker to pick than columns.
+        bits = (x >= 0.5).to(torch.uint8).T.contiguous()
+        address = bits.new_zeros(self.nodes, len(x))
         for pin, sources in enumerate(self.chosen_sources().T):
-            address |= bits[:, sources] << pin
-        address = address.repeat_interleave(self.outputs, dim=1)
-        return self._entries().gather(1, address.T.long()).T.to(x.dtype)
+            address.add_(bits.index_select(0, sources), alpha=1 << pin)
+        address = address.repeat_interleave(self.outputs, dim=0).long()
+        return self._entries().to(x.dtype).gather(1, address).T
 
     def _restore_constraints(self) -> None:
         """Undo what a general optimiser does to entries in [0, 1] and weights on the simplex."""

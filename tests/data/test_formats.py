@@ -162,6 +162,15 @@ def test_cifar_archive_and_folder(tmp_path):
         assert data.test.values[0, [0, 1024, 2048]].tolist() == [10, 20, 30]
 
 
+def test_digits_are_the_same_if_scikit_learn_moves_its_file(monkeypatch):
+    direct = load("digits").train
+    monkeypatch.setattr("lutnet.data.named._DIGITS", "sklearn/elsewhere.csv.gz")
+    loaded = load("digits").train
+    assert np.array_equal(direct.values, loaded.values)
+    assert np.array_equal(direct.targets, loaded.targets)
+    assert direct.target == loaded.target
+
+
 def test_digits_have_a_fixed_split_of_distinct_samples():
     data = load("digits")
     assert (len(data.train), len(data.test)) == (1438, 359)

@@ -21,17 +21,20 @@ def class_gradient(
     classes = len(logits)
     odds, shares = np.empty(classes, np.float32), np.empty(classes, np.float32)
     for sample, row in enumerate(rows):
-        top = logits[:, sample].max()
+        top, before, after, shared = logits[0, sample], 0.0, 0.0, 0.0
+        for index in range(classes):
+            top = max(top, logits[index, sample])
         for index in range(classes):
             odds[index] = np.exp(max(logits[index, sample] - top, _LEAST_EXPONENT))
-        before, after = 0.0, np.sum(odds.astype(np.float64))
+            after += odds[index]
         for index in range(classes):
             after -= odds[index]
             shares[index] = targets[row, index] / _contest(
                 odds[index], before, after, earlier, later
             )
             before += odds[index]
-        before, after = 0.0, np.sum(shares.astype(np.float64))
+            shared += shares[index]
+        before, after = 0.0, shared
         for index in range(classes):
             after -= shares[index]
             pull = _contest(shares[index], after, before, earlier, later)

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
@@ -34,6 +33,8 @@ def label_splits(column: NDArray[Any], samples: Samples) -> list[Split]:
 
 
 def _splits(column: NDArray[Any], samples: Samples) -> list[Split]:
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # It takes a second.
+
     assert samples.targets is not None
     rows = some_rows(len(column), max(_FEWEST_ROWS, _MOST_VALUES // len(samples.names)))
     rows = rows[np.isfinite(column[rows])]

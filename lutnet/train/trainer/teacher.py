@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn import ensemble
 
 from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Settings
@@ -87,6 +86,8 @@ class Teacher:
         return np.sum([share * self._answers(member, x) for share, member in self.members], axis=0)
 
     def _forest(self, x: NDArray[Any], y: NDArray[Any], weights: Any = None) -> Any:
+        from sklearn import ensemble  # It takes a second, and pictures have no teacher.
+
         tried = max(1, int(x.shape[1] ** 0.5 if self.classes else x.shape[1] / 2))
         tree_rows = int(self.work / (_WORK_A_TREE_VALUE * (tried + self.classes / 8)))
         trees = int(np.clip(tree_rows // len(x), *_TREES))
@@ -108,6 +109,8 @@ class Teacher:
 
     def _boosted(self, x: NDArray[Any], y: NDArray[Any], weights: Any) -> list[Any]:
         """The boosted trees, unless the work allows too few rounds."""
+        from sklearn import ensemble
+
         a_round = (self.classes if self.classes > 2 else 1) * x.shape[1]
         a_round *= 3 * len(x) + _WORK_A_HISTOGRAM
         rounds = min(100 if self.classes else 250, int(self.work / a_round))

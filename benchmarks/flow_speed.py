@@ -68,9 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("earlier", type=Path, help="a checkout of the earlier version")
     parser.add_argument("--mnist", type=Path, help="MNIST's four idx files, if not the download")
-    parser.add_argument(
-        "--cifar", type=Path, help="test images, beside the random ones"
-    )
+    parser.add_argument("--cifar", type=Path, help="test images, beside the random ones")
     parser.add_argument("--only", nargs="+", choices=TITLES, default=list(TITLES))
     parser.add_argument("--repeats", type=int, default=2, help="the first may have to fill a cache")
     options = parser.parse_args()

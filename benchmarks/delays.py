@@ -4,7 +4,7 @@ usage: python benchmarks/delays.py [BOARD...] [--fit]
 
 It prints the error of each family's model on the designs that it was fitted to, and on others.
 `--fit` prints the model that suits the first kind best, for the family's module. Routed delays are
-kept in `delays.json`; delete an entry to route it again.
+kept in `delays.json`; delete an entry to route it again, as a pipeline needs when its model changes.
 """
 
 import argparse
@@ -38,6 +38,8 @@ RANDOM = {
     "4 x 7 votes": voting(4, [4] * 7, pixels=60),
     "6 x 20 votes": voting(6, [4] * 20, pixels=100),
     "10 x 12 votes": voting(10, [4] * 12, pixels=200),
+    "3 x 25 votes": voting(3, [4] * 25, pixels=150),
+    "8 x 9 votes": voting(8, [4] * 9, pixels=120),
     "words": random_network(3, "luts", classes=5, width=40, lut_inputs=4),
 }
 FITTED = {
@@ -46,12 +48,14 @@ FITTED = {
     "small, for depth": ("6 x 20 votes", DEPTH, 0),
     "small, without chains": ("6 x 20 votes", CHAINLESS, 0),
     "trained": ("mnist-ice40", DEPTH, 0),
-}
-UNSEEN = {
     "four classes": ("4 x 7 votes", DEPTH, 0),
     "ten classes": ("10 x 12 votes", AREA, 0),
     "ten classes, 4 stages": ("10 x 12 votes", DEPTH, 4),
     "words, 2 stages": ("words", DEPTH, 2),
+}
+UNSEEN = {
+    "three classes": ("3 x 25 votes", DEPTH, 0),
+    "eight classes, 3 stages": ("8 x 9 votes", AREA, 3),
 }
 TOO_SLOW = {("ecp5", "trained"), ("ice40", "trained")}  # Their routers take minutes.
 TOP = """
@@ -90,13 +94,12 @@ def estimated_ns(design, delays):
 
 def fit(delays, cases):
     """Least squares on ratios, with a weak pull towards `delays` for what the cases leave open."""
+    # Small designs say little about long wires, so `node` is set from those of boards.py.
     fields = ("register", "table", "chain")
 
     def scaled(logs):
         factors = zip(fields, np.exp(logs), strict=True)
-        found = delays._replace(**{key: round(getattr(delays, key) * by) for key, by in factors})
-        # Small designs say little about long wires. This is the ratio on Gowin, with a large one.
-        return found._replace(node=3 * found.table)
+        return delays._replace(**{key: round(getattr(delays, key) * by) for key, by in factors})
 
     def errors(logs):
         ratios = [estimated_ns(design, scaled(logs)) / ns for design, ns in cases]

@@ -190,7 +190,7 @@ FAMILY = Family(
     has_logic_cells=False,
     # Fitted by benchmarks/delays.py to what nextpnr finds on the GW1NR-9 C6/I5.
     delays=Delays(
-        register=770, table=1500, node=4500, chain=1830, position=60, source="the GW1NR-9"
+        register=1730, table=1340, node=3420, chain=2290, position=60, source="the GW1NR-9"
     ),
     device_delays={},
     ram=Ram(18432, SHAPES_18K, distributed=((16, 4, 6),)),

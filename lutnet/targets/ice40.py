@@ -155,7 +155,7 @@ FAMILY = Family(
     has_logic_cells=True,
     # Fitted by benchmarks/delays.py to what nextpnr finds on the UP5K.
     delays=Delays(
-        register=870, table=3020, node=9060, chain=2850, position=280, source="the iCE40UP5K"
+        register=2190, table=2990, node=5290, chain=3570, position=280, source="the iCE40UP5K"
     ),
     device_delays={},
     ram=Ram(4096, ((256, 16), (512, 8), (1024, 4), (2048, 2))),

@@ -25,6 +25,7 @@ from lutnet.errors import LutnetError
 from lutnet.hardware import HardwareOptions
 from lutnet.hdl.verilog import emit
 from lutnet.netlist.cost import estimate
+from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate
 from lutnet.netlist.mapping.mapper import map_network
 from lutnet.synthesis import tools
@@ -38,6 +39,7 @@ from tests.networks import image_network, random_network, random_words
 from tests.serial_bench import chip, netlist_sources, terminal, unpacked
 
 NETWORK = random_network(3, "luts", classes=5, width=40, lut_inputs=4)
+FOLDABLE = random_network(3, "bnn", features=12, width=24)
 GOWIN = (
     "{family: gowin, device: %s, series: %s, luts: 4608,"
     " clock: {pin: %d, mhz: 27}, uart: {rx: %d, tx: %d}}"
@@ -150,10 +152,10 @@ def test_a_build_measures_the_model_on_the_data_that_it_is_given(built):
 
 
 def test_stages_are_added_until_the_clock_is_met(tmp_path, monkeypatch):
-    first_guess, pipeline_for = [1], Design.pipeline_for
-    monkeypatch.setattr(
-        Design, "pipeline_for", lambda *a: first_guess.pop() if first_guess else pipeline_for(*a)
-    )
+    def too_few_at_first(design, period):
+        return MappedDesign.pipeline_for(design, period) if design.options.pipeline else 1
+
+    monkeypatch.setattr(Design, "pipeline_for", too_few_at_first)
     report = lutnet.build(NETWORK, tmp_path, board="icebreaker", clock=48)
     first, *_, last = report.build.attempts
     assert first.pipeline == 1 and first.fmax_mhz < 48 <= last.fmax_mhz == report.fmax_mhz
@@ -200,9 +202,8 @@ def test_a_core_is_folded_once_the_placer_finds_it_too_large(monkeypatch):
         return place.Routed(99, place.Use(used=1, available=2), {}, b"", b"bits")
 
     monkeypatch.setattr(implement._Chip, "route", route)
-    network, board = random_network(3, "bnn", features=12, width=24), open_board("icebreaker")
-    folded = for_icebreaker(network).design
-    assert folded.luts < estimate(network, "ice40").total < board.luts / 2
+    folded = for_icebreaker(FOLDABLE).design
+    assert folded.luts < estimate(FOLDABLE, "ice40").total < open_board("icebreaker").luts / 2
     with pytest.raises(LutnetError, match="does not fit icebreaker: it needs more cells"):
         for_icebreaker(popcount(3))
 
@@ -233,8 +234,8 @@ def test_a_router_that_gets_no_closer_is_stopped(built, monkeypatch):
     monkeypatch.setattr(tools, "_compile", lambda _: None)
     monkeypatch.setattr(Design, "netlist", b"")
     monkeypatch.setattr(place, "join", lambda *_: b"")
-    with pytest.raises(LutnetError, match=r"no way for 5 of its wires.*smaller --luts"):
-        for_icebreaker(NETWORK)
+    with pytest.raises(LutnetError, match=r"no route for 5 of its wires.*smaller --luts"):
+        for_icebreaker(FOLDABLE)
     # Two seeds for the parallel core, and then two for its folded form, which is smaller.
     assert len(calls) == 4 and calls[0] != calls[1] and calls[2] != calls[3]
 

@@ -271,7 +271,8 @@ def assert_passes_review(folder):
     with job() as scratch:
         arguments = stage(scratch, design, library_flag="-v")
         # The models of the vendor's cells are not lutnet's to answer for.
-        waivers = '`verilator_config\nlint_off -file "models/*"\n'
+        rules = (f'lint_off {rule} -file "models/*"\n' for rule in ("", "-rule UNOPTFLAT"))
+        waivers = "`verilator_config\n" + "".join(rules)
         (scratch.folder / "models.vlt").write_text(waivers)
         for path, _ in design.sources:
             top = path.removeprefix("rtl/").removesuffix(".v")

@@ -4,7 +4,7 @@ usage: python benchmarks/delays.py [BOARD...] [--fit]
 
 It prints the error of each family's model on the designs that it was fitted to, and on others.
 `--fit` prints the model that suits the first kind best, for the family's module. Routed delays are
-kept in `delays.json`; delete an entry to route it again, as a pipeline needs when its model changes.
+kept in `delays.json`; delete an entry to route it again. A new model cuts pipelines anew.
 """
 
 import argparse

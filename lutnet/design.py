@@ -125,8 +125,11 @@ class Design(MappedDesign):
             return options.depth is not None
         if self.network.framing and self.flip_flops > FLIP_FLOPS_A_LUT * options.luts:
             return True
-        is_exact = options.family.style.has_primitives and not self.is_streamed
-        return self.footprint * (1 if is_exact else _DOUBT) > options.luts
+        family = options.family
+        if self.is_streamed or not family.style.has_primitives:
+            return self.footprint * _DOUBT > options.luts
+        # With four-input LUTs, the count may be a cell or so above the estimate.
+        return self.footprint + 4 * (family.lut_inputs == 4) > options.luts
 
     def require_budget(self) -> None:
         """Raise CheckError if synthesis counts more than a limit of the options allows."""

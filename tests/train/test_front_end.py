@@ -9,9 +9,13 @@ from lutnet.data.targets import Value
 from lutnet.netlist.check import check
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import NetworkBuilder
-from lutnet.netlist.nodes import Sum
-from lutnet.train.signals.features import Channel, frames_for
+from lutnet.netlist.nodes import Sum, ValueRange
+from lutnet.train.settings import Settings
+from lutnet.train.signals.augment import Variation, varied
+from lutnet.train.signals.features import Channel, Event, Frames, Mix, Tap, events_in, frames_for
 from lutnet.train.signals.front_end import FrontEnd
+from lutnet.train.signals.mixing import Mixer
+from lutnet.train.signals.probe import Labels
 from lutnet.train.signals.proposals import Proposals
 from lutnet.train.signals.windows import Windows
 
@@ -28,6 +32,10 @@ def test_the_search_measures_what_the_network_computes(window, hop):
         proposals.reach = frames.reach
         drawn = [proposals.changed(proposals.changed(proposals.new())) for _ in range(12)]
         features = list({f: None for f in (Channel(0, 9), *drawn) if f.history <= frames.reach})
+        if events := [each for each in features if isinstance(each, Event)]:
+            events += [proposals.on_lines(events) for _ in range(3)]
+            terms = zip(events[::-1], (4, -1, 2, -2, 1), strict=False)
+            features.append(Mix(tuple(term for term in terms if term[0].history <= frames.reach)))
         front = FrontEnd(features, frames, inputs, Windows(words))
         table, builder = front.table(Windows(words)), NetworkBuilder(front.words.values())
         weights = rng.integers(1, 9, table.shape[1]).tolist()
@@ -62,3 +70,27 @@ def test_the_position_of_a_pulse(tmp_path):
     centres = 20 + 24 * late + rng.normal(0, 2, 400)
     x = 90 * np.exp(-(((np.arange(64) - centres[:, None]) / 3) ** 2)) + rng.normal(0, 5, (400, 64))
     assert lutnet.train((x.round()[:, None], late), tmp_path, luts=120, **QUICK).accuracy > 0.95
+
+
+def test_one_counter_learns_the_difference_of_two_events_among_many():
+    rng = np.random.default_rng(0)
+    words = (rng.random((2000, 8, 64)) < rng.random((2000, 8, 1))).astype(np.int8)
+    value = (2 * words[:, 5] - words[:, 2]).sum(axis=1, keepdims=True)
+    value = ((value - value.mean()) / value.std()).astype(np.float32)
+    labels = Labels(value, np.ones(2000, np.float32), np.zeros(2000, int), is_value=True)
+    pool = [Event((Tap(Channel(number), 1, 0),)) for number in range(8)]
+    mixer = Mixer(pool, Frames(64, 64, 64), Windows(words), labels)
+    [mix] = mixer.mixes(1, lambda fs: sum(len(events_in(f)) for f in fs), 2, Settings(effort=0.1))
+    assert mix.terms in (((pool[2], -1), (pool[5], 2)), ((pool[2], 1), (pool[5], -2)))
+
+
+def test_a_change_of_tempo_moves_a_burst_and_keeps_its_pitch():
+    time = np.arange(2048)
+    burst = 1000 * np.sin(2 * np.pi * time / 16) * np.exp(-(((time - 1400) / 200) ** 2))
+    words = np.tile([burst, -burst], (50, 1, 1)).round().astype(np.int16)
+    ranges = (ValueRange(-2048, 2047),) * 2
+    copies = varied(words, Variation(tempo=0.3), ranges, np.random.default_rng(0))
+    assert (copies[:, 0] == -copies[:, 1]).all()
+    assert np.allclose(np.abs(np.fft.rfft(copies[:, 0])).argmax(axis=1), 2048 / 16, atol=5)
+    places = np.abs(copies[:, 0]).argmax(axis=1)
+    assert places.std() > 50 and abs(places.mean() - 1400) < 70

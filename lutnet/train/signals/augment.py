@@ -1,4 +1,4 @@
-"""Varied copies of windows: shifted, stretched, turned, louder or softer, and with noise."""
+"""Varied copies of windows: shifted, slower or faster, turned, louder or softer, and with noise."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from lutnet.netlist.nodes import ValueRange
 _RATES = 7
 """The speeds that a stretch chooses among."""
 _STEPS = 100
+_PIECES = 8
 _LOST = 0.05
 """The share of a clip's energy that may lie outside a window of its class."""
 _PARTLY = 0.6
@@ -26,6 +27,8 @@ class Variation(NamedTuple):
     gain: float = 0
     noise: float = 0
     rotate: float = 0
+    tempo: float = 0
+    """A change of speed that keeps the pitch."""
 
 
 def varied(
@@ -52,6 +55,8 @@ def varied(
             level = part.mean(axis=2, keepdims=True)
             part = level + resample_poly(part - level, length, _STEPS, axis=2, padtype="edge")
         values[rows] = cropped(part, (part.shape[2] - window) // 2 + shifts[rows], window, padding)
+    if variation.tempo and window >= _PIECES:
+        values = _paced(values, variation.tempo, generator, padding)
     for axes in sensor_axes(words, inputs) if variation.rotate else ():
         turns = generator.uniform(-1, 1, (count, 3)) * variation.rotate
         matrices = Rotation.from_rotvec(turns, degrees=True).as_matrix().astype(values.dtype)
@@ -69,6 +74,18 @@ def varied(
     return (np.rint(values, out=values) + rest).clip(low, high).astype(words.dtype)
 
 
+def _paced(
+    values: NDArray[Any], most: float, generator: np.random.Generator, padding: Any
+) -> NDArray[Any]:
+    """Slower or faster, since a little is repeated or left out between the pieces of a window."""
+    count, _, window = values.shape
+    length = -(-window // _PIECES)
+    speeds = generator.uniform(-1, 1, (count, 1)) + generator.uniform(-1, 1, (count, _PIECES))
+    slips = np.cumsum(speeds * most / 2 * length, axis=1)
+    starts = length * np.arange(_PIECES) + (slips - slips[:, :1]).round().astype(int)
+    return cropped(values, starts, length, padding).reshape(*values.shape[:2], -1)[..., :window]
+
+
 def sensor_axes(words: NDArray[Any], inputs: tuple[ValueRange, ...]) -> list[slice]:
     """Each three channels in a row that could be the axes of one sensor: signed, and of a size."""
     sizes = np.sqrt(np.square(words[:: 1 + len(words) // 200], dtype=float).mean(axis=(0, 2)))
@@ -81,11 +98,12 @@ def sensor_axes(words: NDArray[Any], inputs: tuple[ValueRange, ...]) -> list[sli
 
 
 def cropped(values: NDArray[Any], starts: NDArray[Any], window: int, padding: Any) -> NDArray[Any]:
-    """From each of `values`, the window at its own start, which may lie beyond either end."""
+    """From each of `values`, the window at its own start or starts, even beyond either end."""
     before, after = max(0, -starts.min()), max(0, starts.max() + window - values.shape[2])
     padded = np.pad(values, ((0, 0), (0, 0), (before, after)), padding)
     views = np.lib.stride_tricks.sliding_window_view(padded, window, axis=2)
-    return views[np.arange(len(values)), :, starts + before]
+    rows = np.arange(len(values)).reshape(-1, *[1] * (starts.ndim - 1))
+    return np.moveaxis(views[rows, :, starts + before], -2, 1)
 
 
 def as_heard_live(

@@ -9,7 +9,7 @@ from lutnet.errors import LutnetError
 from lutnet.train.settings import Augment, Settings
 from lutnet.train.signals.augment import Variation, sensor_axes, varied
 from lutnet.train.signals.copies import WindowSet
-from lutnet.train.signals.features import Feature, FeatureCosts, Frames, frames_for
+from lutnet.train.signals.features import FeatureCosts, Frames, Simple, frames_for
 from lutnet.train.signals.probe import Labels
 from lutnet.train.signals.proposals import Proposals
 from lutnet.train.signals.search import FeatureSearch
@@ -23,13 +23,14 @@ _LEAST_TRIALS = 90
 _SHORT_SEARCH = 0.2
 _SEARCH_WINDOWS = 12_000
 _SEARCH_VALUES = 30_000_000
-_CLEAR_GAIN = 0.85
+_CLEAR_GAIN = 0.9
 """More frames make a larger network, so they must cut the loss to this share."""
-_MOST_HARM = Variation(shift=1.15, stretch=1.15, gain=1.15, noise=1.03, rotate=1.5)
+_MOST_HARM = Variation(shift=1.15, stretch=1.15, gain=1.15, noise=1.03, rotate=1.5, tempo=1.15)
 """The factor by which each change may raise the loss. A sensor's tilt varies far more in use than
 in any data set, whereas noise is rarely worth much."""
 _NO_LOSS = 0.005
 _DEGREES = 18
+_TEMPO_A_STRETCH = 6
 _NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
 
 
@@ -88,6 +89,7 @@ def _asked_variation(seen: WindowSet, settings: Settings) -> Variation:
         gain if augment.gain is None else augment.gain,
         _NOISE if augment.noise is None else augment.noise,
         augment.rotate if augment.rotate != Augment().rotate else _DEGREES * has_axes,
+        min(0.5, _TEMPO_A_STRETCH * augment.stretch),
     )
 
 
@@ -96,7 +98,7 @@ def _harmless(
     settings: Settings,
     some: WindowSet,
     search: FeatureSearch,
-    features: list[Feature],
+    features: list[Simple],
     generator: np.random.Generator,
 ) -> Variation:
     """`variation`, with less or none of each change that makes the plain windows harder to tell.
@@ -116,7 +118,7 @@ def _harmless(
 
     kept = {}
     for name, size in variation._asdict().items():
-        if size and getattr(settings.augment, name) == getattr(Augment(), name):
+        if size and getattr(settings.augment, name, None) == getattr(Augment(), name, None):
             sizes = (each for each in (size, size / 3) if is_harmless(name, each))
             kept[name] = next(sizes, 0)
     return variation._replace(**kept)

@@ -89,18 +89,21 @@ class WindowSet:
         self, *, balance: bool, generator: np.random.Generator
     ) -> tuple[NDArray[Any], Labels]:
         """The words and labels that features are chosen by. Normal windows get labels made up."""
-        samples, words = self.samples, self.words
+        if not self.samples.all_normal:
+            return self.words, self.labels(balance=balance)
+        words, ways = corrupted(self.words, self.ranges, generator)
+        targets = np.eye(ways.max() + 1, dtype=np.float32)[ways]
+        return words, Labels(targets, np.ones(len(self), np.float32), self.folds, is_value=False)
+
+    def labels(self, *, balance: bool) -> Labels:
+        samples = self.samples
         weights = np.ones(len(self)) if samples.weights is None else samples.weights
-        if samples.all_normal:
-            words, ways = corrupted(words, self.ranges, generator)
-            targets = [np.eye(ways.max() + 1)[ways]]
-        else:
-            targets = [_columns(output) for output in samples.outputs]
-            if balance and isinstance(samples.target, Classes):
-                weights = weights / (targets[0] @ targets[0].sum(axis=0))
+        targets = [_columns(output) for output in samples.outputs]
+        if balance and isinstance(samples.target, Classes):
+            weights = weights / (targets[0] @ targets[0].sum(axis=0))
         is_value = len(targets) > 1 or not isinstance(samples.target, Classes)
         weights = (weights / weights.mean()).astype(np.float32)
-        return words, Labels(np.hstack(targets).astype(np.float32), weights, self.folds, is_value)
+        return Labels(np.hstack(targets).astype(np.float32), weights, self.folds, is_value)
 
 
 def _columns(samples: Samples) -> NDArray[np.float64]:

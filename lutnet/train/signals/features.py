@@ -1,7 +1,7 @@
 """What a front end can measure in a window, and what that is likely to cost on the chip.
 
-A feature is the count of an event, or the sum of a channel, over each frame of the window. An event
-is a table of a few taps. A tap is a filter compared with a threshold, some samples ago.
+A feature is the sum of an event, a mix of events or a channel, over each frame of the window.
+An event is a table of a few taps. A tap is a filter compared with a threshold, some samples ago.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from lutnet.netlist.nodes import ValueRange
+from lutnet.netlist.nodes import BIT, ValueRange
 from lutnet.targets.families import Family
 
 MOST_TAPS = 4
@@ -18,6 +18,8 @@ CODE_BITS = 3
 _FRAME_COUNTS = (4, 8, 16)
 _SPARE_FLIP_FLOP = 0.3
 """In LUTs. A flip-flop that takes no logic cell is free, but the budget allows only so many."""
+_SUMMED_BIT = 1.8
+"""The LUTs that one more bit adds to a sum, where no LUT gives both a sum and a carry."""
 COLUMN_LUTS = 3
 """What the network spends on reading one more word."""
 
@@ -71,7 +73,28 @@ class Event(NamedTuple):
         return max(tap.source.history + tap.lag for tap in self.taps)
 
 
-Feature = Event | Channel
+class Mix(NamedTuple):
+    """Events with weights, which share a counter. A negative weight counts the event's absence."""
+
+    terms: tuple[tuple[Event, int], ...]
+
+    @property
+    def history(self) -> int:
+        return max(event.history for event, _ in self.terms)
+
+    @property
+    def bias(self) -> int:
+        return sum(-weight for _, weight in self.terms if weight < 0)
+
+
+Simple = Event | Channel
+Feature = Simple | Mix
+
+
+def events_in(feature: Feature) -> list[Event]:
+    if isinstance(feature, Mix):
+        return [event for event, _ in feature.terms]
+    return [feature] if isinstance(feature, Event) else []
 
 
 class Frames(NamedTuple):
@@ -138,7 +161,12 @@ def filters_in(source: Filter) -> Iterator[Filter]:
     yield source
 
 
-def range_of(source: Filter, inputs: tuple[ValueRange, ...]) -> ValueRange:
+def range_of(source: Filter | Feature, inputs: tuple[ValueRange, ...]) -> ValueRange:
+    """That of a filter, or of what a feature adds for one sample."""
+    if isinstance(source, Event):
+        return BIT
+    if isinstance(source, Mix):
+        return ValueRange(0, sum(abs(weight) for _, weight in source.terms))
     if isinstance(source, Channel):
         low, high = inputs[source.number]
         return ValueRange(low >> source.shift, high >> source.shift)
@@ -164,11 +192,11 @@ class FeatureCosts:
     def own(self, feature: Feature) -> float:
         """The LUTs that no other feature shares."""
         frames, is_event = self.frames, isinstance(feature, Event)
-        width = 1 if isinstance(feature, Event) else range_of(feature, self.inputs).width
+        width = range_of(feature, self.inputs).width
         bits = width - is_event + frames.length.bit_length()
         luts = bits * (0.65 if is_event and self.family.dual_inputs else 1.0)
-        if isinstance(feature, Event) and len(feature.taps) > 1:
-            luts += self.family.share(len(feature.taps))
+        if isinstance(feature, Mix):
+            luts += len(feature.terms) * (1 if self.family.dual_inputs else _SUMMED_BIT) - width
         if frames.length > self.hop:
             luts += 1 + bits / 2 + self._line(width, frames.length)
         delays = (len(frames.ages(feature)) - 1) * ceil(frames.stride / self.hop)
@@ -179,13 +207,15 @@ class FeatureCosts:
         return luts + COLUMN_LUTS * frames.columns
 
     def shared(self, feature: Feature) -> Parts:
-        """The filters, comparators and delay lines of `feature`."""
+        """The filters, comparators, delay lines and tables of `feature`."""
         parts: Parts = {}
 
         def delay(source: Hashable, width: int, lag: int) -> None:
             parts["line", source] = max(parts.get(("line", source), 0), self._line(width, lag))
 
-        for source, at_least, lag in feature.taps if isinstance(feature, Event) else ():
+        events = events_in(feature)
+        parts |= {each: self.family.share(len(each.taps)) for each in events if len(each.taps) > 1}
+        for source, at_least, lag in (tap for event in events for tap in event.taps):
             word = range_of(source, self.inputs)
             read = word.width - (at_least & -at_least).bit_length() if at_least else 0
             parts[source, at_least] = ceil(read / (self.family.lut_inputs - 1))

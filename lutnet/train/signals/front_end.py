@@ -11,7 +11,6 @@ from lutnet.data.layout import Framing, Layout
 from lutnet.data.quantisers import FixedWord, Quantiser
 from lutnet.netlist.network import Network, NetworkBuilder
 from lutnet.netlist.nodes import (
-    BIT,
     BitSlice,
     Delay,
     Lut,
@@ -28,10 +27,11 @@ from lutnet.train.signals.features import (
     CODE_BITS,
     Channel,
     Comb,
-    Event,
     Feature,
     Filter,
     Frames,
+    Mix,
+    events_in,
     filters_in,
     range_of,
 )
@@ -121,13 +121,13 @@ class FrontEnd:
         return simplify(joined.replace(inputs=builder.inputs, framing=framing, layout=layout))
 
     def _sum_range(self, feature: Feature) -> ValueRange:
-        low, high = BIT if isinstance(feature, Event) else range_of(feature, self.ranges)
+        low, high = range_of(feature, self.ranges)
         pooled = len(self.frames.ages(feature)) if self.frames.is_pooled else 1
         return ValueRange(*(end * pooled * self.frames.length for end in (low, high)))
 
     def _add_sums(self, builder: NetworkBuilder) -> list[int]:
         """All that works at every sample. Gives each feature's sum over the latest frame."""
-        events = [feature for feature in self.features if isinstance(feature, Event)]
+        events = [event for feature in self.features for event in events_in(feature)]
         taps = list(dict.fromkeys(tap for event in events for tap in event.taps))
         summed = [feature for feature in self.features if isinstance(feature, Channel)]
         values: dict[Any, int] = self._add_filters(builder, [*summed, *(t.source for t in taps)])
@@ -138,6 +138,16 @@ class FrontEnd:
             Lut(sources=tuple(map(values.__getitem__, t)), table=table) for t, table in events
         )
         values |= zip(events, _add(builder, "events", tables), strict=True)
+        mixes = [feature for feature in self.features if isinstance(feature, Mix)]
+        addends = (
+            Sum(
+                sources=tuple(values[event] for event, _ in mix.terms),
+                weights=tuple(weight for _, weight in mix.terms),
+                bias=mix.bias,
+            )
+            for mix in mixes
+        )
+        values |= zip(mixes, _add(builder, "mixes", addends), strict=True)
         sums = (MovingSum(sources=(values[f],), samples=self.frames.length) for f in self.features)
         return list(builder.add_nodes("counters", sums, "encoder"))
 

@@ -1,12 +1,15 @@
 """From windows of a signal to a Network within the budget: a front end, and a network behind it."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lutnet.data.metrics import needs_balance
 from lutnet.data.samples import Samples
 from lutnet.data.split import split
 from lutnet.errors import LutnetError
@@ -16,8 +19,9 @@ from lutnet.progress import progress
 from lutnet.train.settings import Augment, Model, Settings
 from lutnet.train.signals.choices import prepare_search
 from lutnet.train.signals.copies import WindowSet
-from lutnet.train.signals.features import COLUMN_LUTS, Feature
+from lutnet.train.signals.features import COLUMN_LUTS, Event, Feature, Mix, Simple
 from lutnet.train.signals.front_end import FrontEnd
+from lutnet.train.signals.mixing import Mixer
 from lutnet.train.signals.windows import Windows
 from lutnet.train.trained import Trained
 from lutnet.train.trainer.formats import with_formats
@@ -26,8 +30,11 @@ from lutnet.train.trainer.shapes import BudgetError, DepthError, class_counts, c
 
 log = logging.getLogger(__name__)
 
-_SHARES = (0.35, 0.5, 0.65)
+_SHARES = (0.35, 0.55)
 """Those of the budget that the front end is tried with."""
+_WORD_SHARE = 0.66
+"""The part of a front end of mixes that goes to its counters and their delay lines."""
+_LEVELS_OF_A_MIX = 10
 _TRIAL_EFFORT = 0.1
 _LEAST_EFFORT_FOR_TRIALS = 0.3
 _TABLE_ROWS = 40_000
@@ -35,6 +42,8 @@ _TABLE_VALUES = 160_000_000
 _VALIDATION_ROWS = 3_000
 _ATTEMPTS = 5
 _TIMER_LUTS = 20
+_MARGIN = 0.01
+"""Of the budget. A network that trains longer reads more of the front end than its trial did."""
 
 
 class _Result(NamedTuple):
@@ -56,6 +65,8 @@ def learn_signal(
         # The usual budget is for the network alone.
         usual = luts_for(class_counts(*targets), settings.model_copy(update={"model": Model()}))
         settings = settings.model_copy(update={"luts": 2 * (usual or 0)})
+    if settings.balance is None:
+        settings = settings.model_copy(update={"balance": needs_balance(samples)})
     words = with_formats(samples.steps, settings.inputs, None).words
     seen, held = split(replace(samples, words=words), settings.training.validation, settings.seed)
     with limited_threads(settings.training.threads), progress("Learning the front end"):
@@ -72,7 +83,7 @@ class _SignalTrainer:
         self.settings, self.luts, self.checkpoints = settings, settings.luts, checkpoints
         self.framing = seen.framing
         whole, generator = WindowSet.of(seen), np.random.default_rng(settings.seed)
-        self.search, variation = prepare_search(whole, settings, _SHARES[1] * self.luts)
+        self.search, variation = prepare_search(whole, settings, _SHARES[-1] * self.luts)
         rows = (
             min(_TABLE_ROWS, _TABLE_VALUES // whole.words[0].size) * min(1, settings.effort) ** 0.5
         )
@@ -86,27 +97,46 @@ class _SignalTrainer:
         """Find the front end's share of the budget by short trials, and then train in earnest."""
         search, effort = self.search, self.settings.effort
         has_trials = effort >= _LEAST_EFFORT_FOR_TRIALS and not self.seen.samples.all_normal
-        shares = _SHARES if has_trials else _SHARES[1:2]
-        fronts: dict[tuple[Feature, ...], float] = {}
-        features: list[Feature] = []
-        for share in shares:
+        plain: dict[tuple[Simple, ...], float] = {}
+        features: list[Simple] = []
+        for share in _SHARES if has_trials else _SHARES[-1:]:
             if features := search.grow(features, share * self.luts):
-                fronts.setdefault(tuple(features), share)
-        if not fronts:
+                plain.setdefault(tuple(features), share)
+        if not plain:
             raise LutnetError("No feature of the signal that fits the budget tells anything.")
-        best, overhead = next(iter(fronts)), _TIMER_LUTS
-        if has_trials:
-            trials = {}
-            for front in fronts:
+        if not has_trials:
+            return self._fit(tuple(features), effort, _TIMER_LUTS)
+        trials: dict[tuple[Feature, ...], _Result] = {}
+
+        def best_of(*fronts: tuple[Feature, ...]) -> tuple[Feature, ...]:
+            for front in (front for front in fronts if front not in trials):
                 try:
-                    trials[front] = self._fit(front, _TRIAL_EFFORT * effort, overhead, trial=True)
+                    trials[front] = self._fit(
+                        front, _TRIAL_EFFORT * effort, _TIMER_LUTS, trial=True
+                    )
                 except BudgetError:
                     if not trials:
                         raise
-            best = max(trials, key=lambda front: trials[front].trained.validation)
-            overhead = trials[best].overhead
-            best = tuple(search.revise(best, fronts[best] * self.luts))
-        return self._fit(best, effort, overhead)
+            return max(trials, key=lambda front: trials[front].trained.validation)
+
+        best = best_of(*plain, *self._mixed(features))
+        for front in [front for front in plain if front == best]:
+            best = best_of(tuple(search.revise(front, plain[front] * self.luts)))
+        return self._fit(best, effort, trials[best].overhead + ceil(_MARGIN * self.luts))
+
+    def _mixed(self, features: list[Simple]) -> Iterator[tuple[Feature, ...]]:
+        """Front ends with fewer counters than `features`, each of which adds several events."""
+        search, settings = self.search, self.settings
+        events = [each for each in features if isinstance(each, Event)]
+        if not events or (settings.most_levels or _LEVELS_OF_A_MIX) < _LEVELS_OF_A_MIX:
+            return
+        labels = self.seen.labels(balance=bool(settings.balance))
+        mixer = Mixer(search.pool(features), search.frames, self.windows, labels)
+        word = search.own(Mix(((events[0], 4), (events[0], 4))))
+        for share in _SHARES:
+            luts = share * self.luts
+            if words := min(len(features), round(_WORD_SHARE * luts / word)):
+                yield tuple(mixer.mixes(words, search.luts, luts, settings))
 
     def _fit(
         self, features: tuple[Feature, ...], effort: float, overhead: int, *, trial: bool = False

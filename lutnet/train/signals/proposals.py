@@ -14,8 +14,8 @@ from lutnet.train.signals.features import (
     Channel,
     Comb,
     Event,
-    Feature,
     Filter,
+    Simple,
     Tap,
     filters_in,
 )
@@ -48,14 +48,29 @@ class Proposals:
         self.taps: Sequence[Tap] = ()
         """Those of the best features so far, which are often worth using again."""
 
-    def new(self) -> Feature:
+    def new(self) -> Simple:
         """A feature that owes little to those that were tried."""
         if self.random.random() < 0.03:
             return self._channel(_SUMMED_BITS)
         event = Event((self._tap()._replace(lag=self.delay),))
         return self._joined(event) if self.random.random() < 0.7 else event
 
-    def changed(self, feature: Feature) -> Feature:
+    def on_lines(self, events: Sequence[Event]) -> Event:
+        """A pattern and its inverse, or a level, on the delay lines that `events` already have."""
+        taps = [tap for event in events for tap in event.taps]
+        first, count = self.random.choice(taps), self.random.choice((1, 2, 2, 2, 3, 3, 4, 4))
+        chosen = {first._replace(lag=self.delay): None}
+        for _ in range(count - 1):
+            tap = first if self.random.random() < 0.85 else self.random.choice(taps)
+            longest = self.random.choice([each.lag for each in taps if each[:2] == tap[:2]])
+            lag = self.random.randint(self.delay, max(longest, tap.lag, self.delay + 2))
+            chosen[tap._replace(lag=lag)] = None
+        last = (1 << len(chosen)) - 1
+        pattern = self.random.randint(0, last) // 2 if last > 3 else 1
+        table = 1 << pattern | 1 << last - pattern if last > 1 else 0b10
+        return Event(tuple(sorted(chosen, key=lambda tap: tap.lag)), table)
+
+    def changed(self, feature: Simple) -> Simple:
         """`feature` with another lag, threshold, filter or table, or with a tap more or less."""
         if isinstance(feature, Channel):
             return feature._replace(shift=max(0, feature.shift + self.random.choice((-1, 1))))

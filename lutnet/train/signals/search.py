@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from lutnet.train.signals.features import Event, Feature, FeatureCosts, Parts
+from lutnet.train.signals.features import Event, Feature, FeatureCosts, Parts, Simple
 from lutnet.train.signals.probe import Floats, Judge, Labels, Probe
 from lutnet.train.signals.proposals import Proposals
 from lutnet.train.signals.windows import Windows
@@ -20,6 +20,9 @@ _COMPARED_A_TRIAL = 60_000
 _SHARED_LATER = 0.5
 """Later features will share new filters and delay lines, so the first pays only this part."""
 _MOST_FEATURES = 96
+_NEAR_MISSES = (3, 10, 25, 60, 120)
+_POOL = 240
+_FEW_LUTS = 3
 
 
 class FeatureSearch:
@@ -36,28 +39,29 @@ class FeatureSearch:
         self.windows, self.labels, self.costs, self.proposals = windows, labels, costs, proposals
         self.trials, self.frames = trials, costs.frames
         self.generator = np.random.default_rng(proposals.random.getrandbits(32))
-        self.runners_up: list[Feature] = []
+        self.runners_up: list[Simple] = []
+        self.near_misses: list[Simple] = []
         self.own, self.shared = cache(costs.own), cache(costs.shared)
         self.columns = cache(lambda feature: self.measure(windows, feature))
 
     def luts(self, features: Sequence[Feature]) -> float:
         return sum(map(self.own, features)) + sum(self._parts(features).values())
 
-    def probe(self, features: Sequence[Feature]) -> Probe:
+    def probe(self, features: Sequence[Simple]) -> Probe:
         columns = [np.empty((0, len(self.windows)), np.float32), *map(self.columns, features)]
         return self.fitted(np.vstack(columns), self.labels)
 
     def fitted(self, columns: Floats, labels: Labels) -> Probe:
         return Probe(columns, labels, 0.03 if self.frames.columns > 1 else 0.003)
 
-    def grow(self, features: Sequence[Feature], luts: float) -> list[Feature]:
+    def grow(self, features: Sequence[Simple], luts: float) -> list[Simple]:
         """`features`, and as many more as fit in `luts`."""
         chosen = list(features)
         while len(chosen) < _MOST_FEATURES and (best := self._best(chosen, luts)):
             chosen.append(best)
         return chosen
 
-    def revise(self, features: Sequence[Feature], luts: float) -> list[Feature]:
+    def revise(self, features: Sequence[Simple], luts: float) -> list[Simple]:
         """Choose each feature again, now that the others are known."""
         chosen, least = list(features), self.probe(features).losses.sum()
         for old in features:
@@ -67,7 +71,16 @@ class FeatureSearch:
                 chosen, least = [*others, new], loss
         return self.grow(chosen, luts)
 
-    def measure(self, windows: Windows, feature: Feature) -> Floats:
+    def pool(self, features: Sequence[Simple]) -> list[Simple]:
+        """`features`, and other events that need little but their comparators and delay lines."""
+        parts, events = self._parts(features), [f for f in features if isinstance(f, Event)]
+        drawn = [self.proposals.on_lines(events) for _ in range(2 * _POOL if events else 0)]
+        near = [f for f in self.near_misses if isinstance(f, Event)]
+        cheap = [f for f in near if self._added(f, parts) <= _FEW_LUTS][: _POOL // 3]
+        within = (f for f in (*features, *cheap, *drawn) if f.history <= self.frames.reach)
+        return list(dict.fromkeys(within))[:_POOL]
+
+    def measure(self, windows: Windows, feature: Simple) -> Floats:
         """The feature as [column, window], on a scale on which chance moves all values alike."""
         sums = windows.sums(feature, self.frames).astype(np.float32)
         most = self.frames.length * len(self.frames.ages(feature)) // len(sums)
@@ -82,7 +95,10 @@ class FeatureSearch:
                 parts[key] = max(parts.get(key, 0), luts)
         return parts
 
-    def _best(self, chosen: list[Feature], luts: float, *seeds: Feature) -> Feature | None:
+    def _added(self, feature: Feature, parts: Parts) -> float:
+        return sum(max(0, luts - parts.get(key, 0)) for key, luts in self.shared(feature).items())
+
+    def _best(self, chosen: list[Simple], luts: float, *seeds: Simple) -> Simple | None:
         """The best addition to `chosen` that keeps them within `luts`."""
         parts, room, proposals = self._parts(chosen), luts - self.luts(chosen), self.proposals
         if chosen and room < min(map(self.own, chosen)):
@@ -92,8 +108,8 @@ class FeatureSearch:
         hard, planes = self.windows.take(judge.rows), self.windows.planes
         samples = self.windows.words[:, 0].size
         self._forget_planes([*chosen, *seeds, *self.runners_up], 8 * _MOST_PLANE_BYTES // samples)
-        merits: dict[Feature, float] = dict.fromkeys(chosen, 0)
-        ranked: list[Feature] = []
+        merits: dict[Simple, float] = dict.fromkeys(chosen, 0)
+        ranked: list[Simple] = []
         tried = [*seeds, *self.runners_up]
         for generation in range(_GENERATIONS):
             parents = (ranked[:_PARENTS] + list(seeds) * 4) or chosen
@@ -111,8 +127,7 @@ class FeatureSearch:
                 missing = {tap[:2] for tap in taps if tap[:2] not in planes} - wanted
                 if missing and len(wanted) >= allowance:
                     continue
-                shared = self.shared(feature).items()
-                added = sum(max(0, cost - parts.get(key, 0)) for key, cost in shared)
+                added = self._added(feature, parts)
                 if self.own(feature) + added <= room:
                     prices[feature] = self.own(feature) + _SHARED_LATER * added
                     wanted |= missing
@@ -122,9 +137,10 @@ class FeatureSearch:
             ranked = sorted(filter(merits.get, merits), key=merits.__getitem__, reverse=True)
             tried = []
         self.runners_up = ranked[1:_REMEMBERED]
+        self.near_misses += [ranked[rank] for rank in _NEAR_MISSES if rank < len(ranked)]
         return ranked[0] if ranked else None
 
-    def _gains(self, judge: Judge, hard: Windows, features: list[Feature]) -> Iterable[float]:
+    def _gains(self, judge: Judge, hard: Windows, features: list[Simple]) -> Iterable[float]:
         for first in range(0, len(features), _BATCH):
             batch = features[first : first + _BATCH]
             values = np.zeros((len(batch), self.frames.columns, len(hard)), np.float32)
@@ -133,7 +149,7 @@ class FeatureSearch:
                 place[: len(measured)] = measured
             yield from judge.gains(values).tolist()
 
-    def _forget_planes(self, features: list[Feature], most: int) -> None:
+    def _forget_planes(self, features: list[Simple], most: int) -> None:
         planes = self.windows.planes
         needed = {tap[:2] for each in features if isinstance(each, Event) for tap in each.taps}
         for key in [key for key in planes if key not in needed][: max(0, len(planes) - most)]:

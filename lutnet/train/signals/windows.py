@@ -14,6 +14,7 @@ from lutnet.train.signals.features import (
     Feature,
     Filter,
     Frames,
+    Mix,
     filters_in,
     range_of,
 )
@@ -60,19 +61,25 @@ class Windows:
     def sums(self, feature: Feature, frames: Frames) -> NDArray[np.int64]:
         """The feature as [column, window], with the latest frame first."""
         starts = np.array([frames.start(age) for age in frames.ages(feature)])
+        sums = self._sums(feature, starts, frames.length)
+        return np.asarray(sums.sum(axis=0, keepdims=True) if frames.is_pooled else sums)
+
+    def _sums(self, feature: Feature, starts: NDArray[np.int64], length: int) -> Any:
         if isinstance(feature, Channel):
             values = self.words[slice(None) if self.rows is None else self.rows, feature.number]
             values = values >> feature.shift
-            sums = np.stack([values[:, at:][:, : frames.length].sum(1, np.int64) for at in starts])
-        else:
-            spare = MOST_TAPS - len(feature.taps)
-            taps = feature.taps + feature.taps[:1] * spare
-            table = feature.table
-            for inputs in range(len(feature.taps), MOST_TAPS):
-                table |= table << (1 << inputs)
-            planes = tuple(self._plane(tap.source, tap.at_least) for tap in taps)
-            sums = _count(planes, tuple(tap.lag for tap in taps), table, starts, frames.length)
-        return sums.sum(axis=0, keepdims=True) if frames.is_pooled else sums
+            return np.stack([values[:, at:][:, :length].sum(1, np.int64) for at in starts])
+        if isinstance(feature, Mix):
+            terms = (weight * self._sums(event, starts, length) for event, weight in feature.terms)
+            return feature.bias * length + sum(terms)
+        taps, table = (
+            feature.taps + feature.taps[:1] * (MOST_TAPS - len(feature.taps)),
+            feature.table,
+        )
+        for inputs in range(len(feature.taps), MOST_TAPS):
+            table |= table << (1 << inputs)
+        planes = tuple(self._plane(tap.source, tap.at_least) for tap in taps)
+        return _count(planes, tuple(tap.lag for tap in taps), table, starts, length)
 
     def _plane(self, source: Filter, at_least: int) -> Plane:
         if (plane := self.planes.get((source, at_least))) is None:

@@ -68,7 +68,7 @@ MADE_UP = {each.__name__: each for each in (heartbeats, radio, muscles, power)}
 RECORDED = {
     "har": {"luts": 600, "group": "subject"},
     "bearings": {"luts": 400},
-    "spoken_digits": {"luts": 2300, "target": "ice40"},
+    "spoken_digits": {"luts": 2250, "board": "icebreaker"},
 }
 
 
@@ -76,26 +76,6 @@ def write_clips(folder, x, y):
     for number, (clip, label) in enumerate(zip(x[:, 0], y, strict=True)):
         (folder / str(label)).mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / str(label) / f"{number}.wav", np.trim_zeros(clip) * 16, RATE)
-
-
-def joined_accuracy(model, x, y):
-    """The share of clips after which a board shows the right class, and the wrong ones it showed."""
-    from lutnet.hdl.shells.display import shown
-
-    rng, network = np.random.default_rng(0), model.network
-    order, window, hop = rng.permutation(len(x)), network.framing.window, network.framing.hop
-    clips = [np.pad(x[n, 0] * 16, (rng.integers(window, window + RATE), 0)) for n in order]
-    stream = np.concatenate([*clips, np.zeros(window, np.int16)])
-    stream = (stream + rng.normal(0, 4, len(stream))).round().clip(-(2**15), 2**15 - 1)
-    labels = network.target.labels
-    classes = np.array([labels.index(each) for each in lutnet.predict(model, stream)])
-    display = shown(classes, labels.index("nothing"), 2, RATE // hop)
-    # A clip is judged when it has left the window.
-    ends = np.cumsum([len(clip) for clip in clips]) // hop
-    truth = np.array([labels.index(str(y[n])) for n in order])
-    changes = np.flatnonzero(np.diff(display, prepend=-1) * (display != labels.index("nothing")))
-    wrong = display[changes] != truth[np.searchsorted(ends, changes).clip(max=len(x) - 1)]
-    return np.mean(display[ends - 1] == truth), int(wrong.sum())
 
 
 def main():
@@ -113,7 +93,7 @@ def main():
             arrays, data = np.load(arguments.data / "spoken_digits.npz"), arguments.out / "clips"
             for part in "train", "test":
                 write_clips(data / part, arrays[f"x_{part}"], arrays[f"y_{part}"])
-            options |= RECORDED["spoken_digits"]
+            options |= {"luts": 2300, "board": "icebreaker-microphone"}
         else:
             data, options = arguments.data / f"{name}.npz", options | RECORDED[name]
         start = time.process_time()
@@ -124,9 +104,10 @@ def main():
             f"depth {report.depth}, {time.process_time() - start:.0f} CPU s",
             flush=True,
         )
-        if name == "live":
-            share, wrong = joined_accuracy(report, arrays["x_test"], arrays["y_test"])
-            print(f"joined with gaps: {share:.2%}, and {wrong} wrong classes were shown")
+        if report.build:
+            print(f"  {report.build.logic.used} placed cells", flush=True)
+        if report.live:
+            print(f"  joined with gaps: {report.live}", flush=True)
 
 
 if __name__ == "__main__":

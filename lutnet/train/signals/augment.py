@@ -17,6 +17,9 @@ _LOST = 0.05
 """The share of a clip's energy that may lie outside a window of its class."""
 _PARTLY = 0.6
 """With no more than this share of the energy inside, a window holds nothing."""
+_EDGES, _SILENCES = 0.1, 0.2
+"""The shares of copies that hold only a sound's start, or its end, and that hold none of it. A live
+stream is nearly all silence, so one wrong answer to that would keep a pin on."""
 
 
 class Variation(NamedTuple):
@@ -126,7 +129,11 @@ def as_heard_live(
     latest = np.clip(reaching(_LOST), room, window // 4)
     starts = generator.integers(earliest, latest + 1)
     chance = generator.random(count)
-    is_coming, is_going, is_silent = chance < 0.08, chance > 0.92, abs(chance - 0.5) < 0.02
+    is_coming, is_going, is_silent = (
+        chance < _EDGES,
+        chance > 1 - _EDGES,
+        abs(chance - 0.5) < _SILENCES / 2,
+    )
     coming = np.minimum(reaching(_PARTLY) - window, earliest - room)
     starts[is_coming] = generator.integers(-window, coming + 1)[is_coming]
     going = np.maximum(reaching(1 - _PARTLY), latest + room)

@@ -1,6 +1,7 @@
 """The windows that training sees, as input words with their labels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from lutnet.data.words import quantise
 from lutnet.netlist.nodes import ValueRange
 from lutnet.train.signals.augment import Variation, as_heard_live, corrupted, varied
 from lutnet.train.signals.probe import FOLDS, Labels
+from lutnet.train.signals.windows import Windows
 
 _CHUNK_VALUES = 1 << 21
 _SILENT_SHARE = 0.05
@@ -36,6 +38,10 @@ class WindowSet:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @cached_property
+    def windows(self) -> Windows:
+        return Windows(self.words)
 
     @property
     def inputs(self) -> tuple[Quantiser, ...]:

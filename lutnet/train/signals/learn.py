@@ -22,7 +22,6 @@ from lutnet.train.signals.copies import WindowSet
 from lutnet.train.signals.features import COLUMN_LUTS, Event, Feature, Mix, Simple
 from lutnet.train.signals.front_end import FrontEnd
 from lutnet.train.signals.mixing import Mixer
-from lutnet.train.signals.windows import Windows
 from lutnet.train.trained import Trained
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.learn import learn, limited_threads
@@ -37,8 +36,8 @@ _WORD_SHARE = 0.66
 _LEVELS_OF_A_MIX = 10
 _TRIAL_EFFORT = 0.1
 _LEAST_EFFORT_FOR_TRIALS = 0.3
-_TABLE_ROWS = 40_000
-_TABLE_VALUES = 160_000_000
+_TABLE_ROWS, _TRIAL_ROWS = 120_000, 36_000
+_TABLE_VALUES = 300_000_000
 _VALIDATION_ROWS = 3_000
 _ATTEMPTS = 5
 _TIMER_LUTS = 20
@@ -88,7 +87,9 @@ class _SignalTrainer:
             min(_TABLE_ROWS, _TABLE_VALUES // whole.words[0].size) * min(1, settings.effort) ** 0.5
         )
         self.seen = whole.copies(max(len(whole), int(rows)), variation, generator)
-        self.windows = Windows(self.seen.words)
+        self.some = self.seen.take(slice(-_TRIAL_ROWS, None))
+        # Varied copies of the windows leave nothing to gain from noise on the counts.
+        self.augment = not any(variation) and settings.augment and Augment()
         self.held = WindowSet.of(held)
         # Varied copies tell two trials apart where the few plain windows would not.
         self.judged = self.held.copies(max(len(held), _VALIDATION_ROWS), variation, generator)
@@ -130,8 +131,8 @@ class _SignalTrainer:
         events = [each for each in features if isinstance(each, Event)]
         if not events or (settings.most_levels or _LEVELS_OF_A_MIX) < _LEVELS_OF_A_MIX:
             return
-        labels = self.seen.labels(balance=bool(settings.balance))
-        mixer = Mixer(search.pool(features), search.frames, self.windows, labels)
+        labels = self.some.labels(balance=bool(settings.balance))
+        mixer = Mixer(search.pool(features), search.frames, self.some.windows, labels)
         word = search.own(Mix(((events[0], 4), (events[0], 4))))
         for share in _SHARES:
             luts = share * self.luts
@@ -147,11 +148,9 @@ class _SignalTrainer:
         estimate = round(
             search.luts(features) - COLUMN_LUTS * len(features) * search.frames.columns
         )
-        table = _table(front, self.seen.samples, self.windows)
-        judged = self.judged if trial else self.held
-        held = _table(front, judged.samples, Windows(judged.words))
-        augment = not trial and settings.augment and Augment()
-        changes: dict[str, Any] = {"effort": effort, "augment": augment}
+        parts = (self.some, self.judged) if trial else (self.seen, self.held)
+        table, held = (_table(front, part) for part in parts)
+        changes: dict[str, Any] = {"effort": effort, "augment": not trial and self.augment}
         last = 0
         for attempt in range(_ATTEMPTS):
             changes["luts"] = max(0, self.luts - estimate - overhead)
@@ -190,9 +189,9 @@ class _SignalTrainer:
         return result
 
 
-def _table(front: FrontEnd, samples: Samples, windows: Windows) -> Samples:
-    """What the front end makes of `windows`, with the labels of `samples`."""
-    words = front.words
+def _table(front: FrontEnd, part: WindowSet) -> Samples:
+    """What the front end makes of the windows, with their labels."""
+    words, values = front.words, front.table(part.windows)
     names = tuple(word.name for word in words.values())
     plain = dict.fromkeys(("framing", "starts", "layout"))
-    return replace(samples, names=names, values=front.table(windows), words=words, **plain)
+    return replace(part.samples, names=names, values=values, words=words, **plain)

@@ -3,8 +3,8 @@
 usage: python benchmarks/signals.py [SET]... [--data FOLDER] [--effort E] [--out FOLDER]
 
 `har`, `bearings` and `spoken_digits` are read from SET.npz in the data folder, with x_train and
-x_test as [sample, channel, time]. `live` learns the spoken digits from WAV files, and then hears the
-test clips joined with random gaps. The other sets are made up here.
+x_test as [sample, channel, time]. `live` learns the spoken digits from WAV files, and then hears
+the test clips joined with random gaps. The other sets are made up here.
 """
 
 import argparse

@@ -193,5 +193,5 @@ def _table(front: FrontEnd, part: WindowSet) -> Samples:
     """What the front end makes of the windows, with their labels."""
     words, values = front.words, front.table(part.windows)
     names = tuple(word.name for word in words.values())
-    plain = dict.fromkeys(("framing", "starts", "layout"))
+    plain: dict[str, Any] = dict.fromkeys(("framing", "starts", "layout"))
     return replace(part.samples, names=names, values=values, words=words, **plain)

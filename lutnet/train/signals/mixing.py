@@ -122,8 +122,8 @@ class Mixer:
 
     def _features(self, weights: Tensor) -> list[Feature]:
         features: list[Feature] = []
-        for column in self._rounded(weights)[0].T.int().numpy():
-            terms = [(self.pool[index], int(column[index])) for index in np.flatnonzero(column)]
+        for column in self._rounded(weights)[0].T.int().tolist():
+            terms = [term for term in zip(self.pool, column, strict=True) if term[1]]
             unit = gcd(*(weight for _, weight in terms))
             events = tuple((each, w // unit) for each, w in terms if isinstance(each, Event))
             features += [Mix(events)] if len(events) > 1 else [each for each, _ in terms]

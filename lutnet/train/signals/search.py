@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from lutnet.train.signals.features import Event, Feature, FeatureCosts, Parts, Simple
+from lutnet.train.signals.features import Event, Feature, FeatureCosts, Filter, Parts, Simple
 from lutnet.train.signals.probe import Floats, Judge, Labels, Probe
 from lutnet.train.signals.proposals import Proposals
 from lutnet.train.signals.windows import Windows
@@ -119,7 +119,8 @@ class FeatureSearch:
                 parent = None if is_new else proposals.random.choice(parents)
                 tried.append(proposals.changed(parent) if parent else proposals.new())
             allowance = 2 + self.trials // _GENERATIONS * _COMPARED_A_TRIAL // samples
-            prices, wanted = {}, set()
+            prices: dict[Simple, float] = {}
+            wanted: set[tuple[Filter, int]] = set()
             for feature in dict.fromkeys(tried):
                 if feature in merits or feature.history > self.frames.reach:
                     continue

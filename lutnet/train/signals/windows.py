@@ -31,7 +31,8 @@ def filtered(source: Filter, words: NDArray[Any], dtype: type = np.int64) -> NDA
     first = filtered(source.first, words, dtype)
     second = first if source.second == source.first else filtered(source.second, words, dtype)
     # The windows lie end to end, which makes each step one pass over memory.
-    result, skipped = np.zeros(first.shape, dtype), min(first.size, source.delay + source.lag)
+    result: NDArray[Any] = np.zeros(first.shape, dtype)
+    skipped = min(first.size, source.delay + source.lag)
     count, out = first.size - skipped, result.ravel()[skipped:]
     operands = first.ravel()[source.lag :][:count], second.ravel()[:count]
     if source.is_mean:
@@ -83,7 +84,7 @@ class Windows:
 
     def _plane(self, source: Filter, at_least: int) -> Plane:
         if (plane := self.planes.get((source, at_least))) is None:
-            if self._whole is None:
+            if self._whole is None or self.rows is None:
                 plane = self._compare(source, at_least)
             else:
                 plane = self._whole._plane(source, at_least).take(self.rows, axis=1)

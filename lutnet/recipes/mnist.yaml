@@ -1,7 +1,7 @@
-# One bit a pixel, set from 64 up.
+# One bit a pixel, set from 80 up. A short training needs a high rate and mild distortions.
 data: mnist
 luts: 880
-effort: 2.5
-inputs: {bits: 1, range: [0, 128]}
-training: {focus: true, validation: 0.02}
-augment: {shift: 0.045, rotate: 9, stretch: 0.09, elastic: 0.019}
+effort: 0.6
+inputs: {bits: 1, range: [0, 160]}
+training: {rate: 0.05, focus: true, validation: 0.02}
+augment: {shift: 0.035, rotate: 7, stretch: 0.07, elastic: 0.014, gain: 0.5}

@@ -153,6 +153,7 @@ def timed(line: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=["*"], help="rows; most need `run` first")
+    parser.add_argument("--small", action="store_true", help="leave out the large inputs")
     parser.add_argument("--work", type=Path, help="a folder to keep the inputs and runs in")
     parser.add_argument("--inside", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -167,7 +168,8 @@ def main() -> None:
             write_models()
         for name, inputs in CASES.items():
             if any(fnmatch(name, each) for each in options.only):
-                cells = [timed(f"{name} {each}") for each in inputs] + [""]
+                chosen = inputs[:1] if options.small else inputs
+                cells = [timed(f"{name} {each}") for each in chosen] + [""]
                 print(f"| `{name}` | {cells[0]} | {cells[1]} |", flush=True)
 
 

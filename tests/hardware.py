@@ -64,11 +64,15 @@ def all_words(network):
 
 def ports(network, words, *target, **options):
     """Each output port of the mapped design as [sample, bit]."""
+    return circuit_ports(lower(network, *target, **options), network, words)
+
+
+def circuit_ports(circuit, network, words):
     columns = [
         words[:, [feature]].astype(np.int64) >> np.arange(word.bits) & 1
         for feature, word in enumerate(network.inputs)
     ]
-    return simulate(lower(network, *target, **options), {"x": np.hstack(columns)})
+    return simulate(circuit, {"x": np.hstack(columns)})
 
 
 def number(bits):

@@ -10,6 +10,7 @@ from lutnet.targets.base.cells import Adder
 from tests.hardware import (
     TARGETS,
     all_words,
+    circuit_ports,
     defined,
     gather,
     lut,
@@ -19,6 +20,7 @@ from tests.hardware import (
     ports,
     stack,
 )
+from tests.netlist.lowering import circuit_of
 from tests.networks import KINDS, PITFALLS, image_network, random_network, random_words
 
 every_target = pytest.mark.parametrize("target", TARGETS, ids="-".join)
@@ -54,8 +56,9 @@ def test_random_networks(target, kind):
         network = random_network(seed, kind, **sizes)
         words = random_words(network, 500, seed)
         values = network.trace(words)
-        assert_legal(map_network(network, *target))
-        assert_array_equal(outputs(network, words, *target), values[network.output])
+        assert_legal(design := map_network(network, *target))
+        got = circuit_ports(circuit_of(design), network, words)
+        assert_array_equal(number(got["y"]), values[network.output])
         if network.scores:
             got, width = (
                 ports(network, words, *target, scores=True),

@@ -1,21 +1,32 @@
 """Pipeline cuts, against paths added up by hand and against trying every cut."""
 
 import random
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 
 import pytest
 
 from lutnet.boolean.functions import Function, literal
-from lutnet.netlist.mapping.mapper import map_network, trained_layers
+from lutnet.netlist.mapping.cells import Strategy
+from lutnet.netlist.mapping.mapper import map_with, pipelined, trained_layers
 from lutnet.netlist.mapping.timing import Timing
 from lutnet.targets.base.cells import UNUSED, Adder, Table
+from lutnet.targets.base.family import Delays
 from lutnet.targets.families import FAMILIES
 from tests.networks import image_network
 
-# The iCE40's delays in picoseconds, written out so that a change to them shows here.
 REGISTER, TABLE, NODE, CHAIN, POSITION = 1500, 3200, 4600, 4000, 280
 TRAINED = {0}
+DELAYS = Delays(REGISTER, TABLE, NODE, CHAIN, POSITION)
+
+
+class AtAnySize(Delays):
+    def node_among(self, cells):
+        return self.node
+
+
+FAMILY = replace(FAMILIES["ice40"], delays=AtAnySize(*DELAYS))
 
 
 def table(layer, inputs, output):
@@ -27,7 +38,7 @@ def adder(left, right, outputs):
 
 
 def timing_of(cells):
-    return Timing(SimpleNamespace(family=FAMILIES["ice40"], size=100, cells=cells), TRAINED)
+    return Timing(SimpleNamespace(family=FAMILY, size=100, cells=cells), TRAINED)
 
 
 def longest_path(cells, stages, trained=TRAINED):
@@ -95,7 +106,16 @@ def test_no_other_cut_is_faster(seed):
 def test_the_registers_of_a_pipelined_design_give_the_promised_period():
     network = image_network(widths=(60, 130), lut_inputs=4)
     trained = trained_layers(network)
-    timing = Timing(map_network(network, "ice40"), trained)
+    logic = map_with(network, FAMILY, False, Strategy("area"))
+    timing = Timing(logic, trained)
     for stages in 1, 2, 5, 9:
-        cells = map_network(network, "ice40", pipeline=stages).cells
+        cells = pipelined(logic, network, stages).cells
         assert longest_path(cells, [0] * len(cells), trained) == timing.period(stages)
+
+
+def test_the_wires_of_trained_tables_grow_with_the_root_of_the_design():
+    family = replace(FAMILY, delays=DELAYS)
+    for count, wire in (175, 700), (700, 1400), (2800, 2800):
+        cells = [table(0, [2, 3], 4 + n) for n in range(count)]
+        timing = Timing(SimpleNamespace(family=family, size=3000, cells=cells), TRAINED)
+        assert timing.period(1) == REGISTER + TABLE + wire

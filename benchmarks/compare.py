@@ -7,6 +7,7 @@ rows afresh, and `--recount` builds and measures their stored models, with no tr
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import yaml
-from compare_pages import redraw
+from compare_pages import SHALLOW, redraw, table_peers
 
 from lutnet import predict
 from lutnet.data.load import load
@@ -55,10 +56,13 @@ def rows(data: Path, fashion: Path) -> list[Row]:
     for recipe in sorted((HERE / "recipes").glob("*-[0-9]*.yaml")):
         source = sources.get(recipe.stem.split("-")[0], fashion)
         found.append(Row(recipe.stem, (recipe, "--data", source), keeps_model=source != fashion))
-    peers = pd.read_csv(HERE / "peers.csv").query("data not in ('mnist', 'jets')")
-    for name, luts in [*zip(peers.data, peers.luts // 2, strict=True), ("houses", 1500)]:
+    peers = table_peers(pd.read_csv(HERE / "peers.csv"))
+    for name, luts in [*zip(peers.data, peers.budget, strict=True), ("houses", 1500)]:
         train, test = table_files(data, name)
-        found.append(Row(f"{name}-{luts}", (train, "--test", test, "--luts", luts)))
+        arguments = train, "--test", test, "--luts", luts
+        found.append(Row(f"{name}-{luts}", arguments))
+        if name != "houses":
+            found.append(Row(f"{name}-{luts}-depth{SHALLOW}", (*arguments, "--depth", SHALLOW)))
     return found
 
 
@@ -67,8 +71,15 @@ def table_files(data: Path, name: str) -> list[Path]:
 
 
 def lutnet(*arguments: object) -> dict[str, Any]:
+    """What the command prints, with the CPU time of it and of its tools as `seconds`."""
     command = [sys.executable, "-m", "lutnet", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return json.loads(printed) | {"seconds": round(usage.ru_utime + usage.ru_stime)}
 
 
 def measure(row: Row, work: Path, data: Path) -> dict[str, Any]:
@@ -76,7 +87,7 @@ def measure(row: Row, work: Path, data: Path) -> dict[str, Any]:
     shutil.rmtree(out, ignore_errors=True)  # A run that resumed would report too short a time.
     report = lutnet("run", *row.arguments, "--set", "training.threads=1", "-o", out)
     result = {key: report[key] for key in KEPT if report.get(key) is not None}
-    result["seconds"] = round(sum(report["seconds"].values()))
+    result["seconds"] = report["seconds"]
     if row.keeps_model:
         shutil.copy(out / "model.json", row.model)
         result |= recount(row, work)
@@ -139,7 +150,8 @@ def main() -> None:
                 failed.append(f"{names[future]}: {future.exception()}")
                 continue
             results, name = read_results(), names[future]
-            results[name] = results.get(name, {}) | future.result()
+            kept = results.get(name, {}) if options.recount else {}
+            results[name] = kept | future.result()
             write_atomically(RESULTS, json.dumps(results, indent=1, sort_keys=True) + "\n")
             print(names[future], future.result(), flush=True)
     redraw(read_results(), pd.read_csv(HERE / "peers.csv"), HERE.parent / "docs")

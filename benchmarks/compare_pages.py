@@ -12,6 +12,14 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 from lutnet.files import write_atomically
 
 Results = dict[str, dict[str, Any]]
+ACCURACY = ("accuracy", 100, "test accuracy, %")
+SHALLOW = 10
+"""The depth at which each table is run a second time."""
+
+
+def table_peers(peers: pd.DataFrame) -> pd.DataFrame:
+    """The peers' rows on tables, each with the `budget` that lutnet gets against it."""
+    return peers.query("data not in ('mnist', 'jets')").assign(budget=lambda rows: rows.luts // 3)
 
 
 def redraw(results: Results, peers: pd.DataFrame, docs: Path) -> None:
@@ -59,23 +67,24 @@ def jets(results: Results, peers: pd.DataFrame) -> str:
     return text + "\n\n" + markdown("Peer, On the full set, Regret, Footprint, Depth", rows)
 
 
-def area(row: dict[str, Any]) -> int:
-    return row.get("footprint", row["luts"])
-
-
 def tables(results: Results, peers: pd.DataFrame) -> str:
     rows, means = [], []
-    for data, group in peers.query("data not in ('mnist', 'jets')").groupby("data"):
-        leads = []
+    for data, group in table_peers(peers).groupby("data"):
+        leads: dict[str, list[float]] = {"": [], f"-depth{SHALLOW}": []}
         for peer in group.itertuples():
-            if row := results.get(f"{data}-{peer.luts // 2}"):
-                leads.append(100 * (row["accuracy"] - peer.accuracy))
-                own = (f"{row['accuracy']:.2%}", area(row), f"{leads[-1]:+.2f}", row["seconds"])
-                rows.append((data, f"{peer.accuracy:.2%}", peer.luts, *own))
-        if leads:
-            means.append(f"{data} {sum(leads) / len(leads):+.2f}")
-    text = markdown("Data, TreeLUT, Its LUTs, lutnet, Its LUTs, Lead in points, Seconds", rows)
-    text += f"\n\nMean lead in points: {', '.join(means)}."
+            cells = []
+            for suffix, own in leads.items():
+                if row := results.get(f"{data}-{peer.budget}{suffix}"):
+                    own.append(100 * (row["accuracy"] - peer.accuracy))
+                    size = f"{row['footprint']}, {row['depth']}"
+                    cells += [f"{row['accuracy']:.2%}", size, row["seconds"]]
+                else:
+                    cells += ["not run", "", ""]
+            rows.append((data, f"{peer.accuracy:.2%}", peer.luts, peer.budget, *cells))
+        means.append((data, *(mean_lead(own, len(group)) for own in leads.values())))
+    header = "Data, TreeLUT, Its LUTs, Budget, lutnet, Footprint and depth, Seconds"
+    text = markdown(f"{header}, With `--depth {SHALLOW}`, Footprint and depth, Seconds", rows)
+    text += "\n\n" + markdown(f"Data, Mean lead in points, With `--depth {SHALLOW}`", means)
     if row := results.get("houses-1500"):
         text += (
             f"\n\nCalifornia housing with `--luts 1500`: R² {row['r2']:.3f} in {row['luts']} "
@@ -85,26 +94,46 @@ def tables(results: Results, peers: pd.DataFrame) -> str:
     return text
 
 
+def mean_lead(leads: list[float], rows: int) -> str:
+    part = f" ({len(leads)} of {rows} rows)" if len(leads) < rows else ""
+    return f"{sum(leads) / len(leads):+.2f}{part}" if leads else "not run"
+
+
+def front(points: Iterable[tuple[int, float]]) -> list[tuple[int, float]]:
+    """The (area, merit) of each design that no smaller one beats."""
+    kept: list[tuple[int, float]] = []
+    for point in sorted(points):
+        if not kept or point[1] > kept[-1][1]:
+            kept.append(point)
+    return kept
+
+
 def plot(results: Results, peers: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
+    figure = Figure(figsize=(13, 5.2), layout="constrained")
     panels = figure.subplot_mosaic(
-        [["mnist", "letter", "phoneme"], ["mnist", "adult", "unsw"]], width_ratios=(2, 1, 1)
+        [["mnist", "jets", "letter", "phoneme"], ["mnist", "jets", "adult", "unsw"]],
+        width_ratios=(1.8, 1.2, 1, 1),
     )
     for data, panel in panels.items():
-        rows = (row for name, row in results.items() if re.fullmatch(rf"{data}-\d+", name))
-        points = sorted((area(row), 100 * row["accuracy"]) for row in rows)
-        panel.plot([x for x, _ in points], [y for _, y in points], "o-", c="black", label="lutnet")
+        key, factor, label = ("regret", 1, "regret") if data == "jets" else ACCURACY
+        sign = -1 if data == "jets" else 1
+        rows = (row for name, row in results.items() if name.startswith(f"{data}-"))
+        points = front((row["footprint"], sign * factor * row[key]) for row in rows)
+        areas, values = [x for x, _ in points], [sign * y for _, y in points]
+        panel.plot(areas, values, "o-", c="black", label="lutnet")
         for peer, group in peers[peers.data == data].groupby("peer"):
             colour = f"C{sorted(set(peers.peer)).index(peer)}"
-            panel.plot(group.luts, 100 * group.accuracy, "s--", c=colour, label=peer, ms=5)
-        panel.set(xscale="log", title=data, xlabel="LUTs", ylabel="test accuracy, %")
+            panel.plot(group.luts, factor * group[key], "s--", c=colour, label=peer, ms=5)
+        panel.set(xscale="log", title=data, xlabel="footprint, LUTs", ylabel=label)
         panel.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        panel.yaxis.set_inverted(sign < 0)
         panel.grid(alpha=0.3)
-    panels["mnist"].legend()
+    for data in "mnist", "jets", "letter":
+        panels[data].legend()
     figure.supxlabel(
-        "lutnet: whole design with its argmax, no registers, counted by Yosys (on MNIST, the "
-        "footprint), trained with augmentation.\nMNIST peers: published Vivado counts, without "
-        "encoder. Tables: TreeLUT on the same splits, counted by Yosys.",
+        "lutnet: the designs that no smaller one beats, with no registers, counted by Yosys. MNIST "
+        "peers: published Vivado counts.\nJets (a stand-in for the real set) and tables: peers "
+        "counted by Yosys, which overcounts them.",
         fontsize=9,
     )
     return figure

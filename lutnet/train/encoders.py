@@ -22,7 +22,7 @@ class _Encoder(nn.Module):
 
     def __init__(self, by_feature: Iterable[Iterable[float]]) -> None:
         super().__init__()
-        rows = list(by_feature)
+        self.by_feature = rows = list(map(tuple, by_feature))
         # A whole number reaches 2.5 when it reaches 3.
         pairs = [(feature, math.ceil(each)) for feature, row in enumerate(rows) for each in row]
         features, settings = torch.tensor(pairs, dtype=torch.long).view(-1, 2).T.contiguous()
@@ -183,6 +183,7 @@ class CategorySets(_Encoder):
     def __init__(self, sets: Sequence[Sequence[Collection[int]]], bits: Sequence[int]) -> None:
         widths = [[width] * len(own) for own, width in zip(sets, bits, strict=True)]
         super().__init__(widths)
+        self.sets, self.bits = sets, bits
         size = 1 << max((width for own in widths for width in own), default=0)
         members = torch.zeros(self.out_features, size)
         for row, codes in zip(members, (codes for own in sets for codes in own), strict=True):

@@ -28,6 +28,9 @@ class Inputs(Record):
     comparators: int | None = Field(default=None, ge=0, le=255)
     """The most comparators on offer for one word; 0 leaves raw bits alone. By default it follows
     from the number of features."""
+    sums: int | None = Field(default=None, ge=0, le=64)
+    """The most sums or differences of two whole words that a LUT network may read as further
+    words. The teacher shows which are worth their adders. By default it is 12."""
     shape: tuple[_Length, ...] | None = Field(default=None, min_length=2, max_length=3)
     """Read the features as signals, [channels, length], or images, [channels, height, width]. By
     default they have the shape of the data."""

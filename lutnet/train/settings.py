@@ -12,6 +12,7 @@ from lutnet.train.inputs import Inputs
 from lutnet.train.layer_plan import LayerPlan
 
 MAX_VOTES = 30_000
+LEARNING_RATE = 0.02
 ALARM_RATE = 0.01
 """The false-positive rate of an anomaly detector that is given none."""
 Width = Annotated[int, Field(ge=1, le=MAX_LUTS)]
@@ -131,8 +132,8 @@ class TrainingOptions(Record):
     """Optimiser steps of one network. By default they follow from the effort."""
     batch: int = Field(default=256, ge=128, le=8192, multiple_of=128)
     """The samples in a step, a multiple of 128."""
-    rate: float = Field(default=0.02, gt=0, le=1)
-    """The learning rate."""
+    rate: float | None = Field(default=None, gt=0, le=1)
+    """The learning rate. By default it is 0.05 for a new LUT network, and otherwise 0.02."""
     focus: bool | None = None
     """Draw hard rows more often. It pays where the network gets nearly all rows right, and by
     default a LUT network on pictures does so from that point on."""

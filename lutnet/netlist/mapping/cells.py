@@ -265,12 +265,19 @@ def _depths_along(adder: Adder, family: Family, depths: Sequence[int]) -> list[i
     return [*reached, depth - chain.bypasses_luts]
 
 
-def levels(cells: Iterable[Cell], size: int, *, through_delays: bool = False) -> list[int]:
-    """For each cell, the most cells on a path that ends with it. A carry chain counts as one."""
+def levels(
+    cells: Iterable[Cell], size: int, *, through_delays: bool = False, family: Family | None = None
+) -> list[int]:
+    """For each cell, the most cells on a path that ends with it. A carry chain counts as one.
+
+    With a `family`, a chain that reads only the inputs also counts its blocks.
+    """
     of_net = [0] * (size + 1)  # The spare entry is for UNUSED.
     of_cell = []
     for cell in cells:
         level = 1 + max([of_net[net] for net in cell.inputs], default=0)
+        if family and level == 1 and isinstance(cell, Adder):
+            level += family.chain.blocks(len(cell.left))
         if isinstance(cell, Shift | Loop) and not through_delays:
             level = 0
         of_cell.append(level)

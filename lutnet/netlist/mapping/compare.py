@@ -29,19 +29,26 @@ def at_least(logic: Logic, bits: Sequence[Function], constants: Sequence[int]) -
     is_small = logic.goal == "area" or logic.strategy.small_comparators
     carry_out = partial(_ripple if is_small else _carry_out, logic)
     cuts = _cuts(logic.family, width, frozenset(constants)) if is_small else frozenset()
-    chains = []
+    # A word that comes late, such as a sum, has no time for more than two levels.
+    is_late = is_small and logic.goal == "depth" and any(map(logic.level, bits))
+    pins, chains = logic.family.lut_inputs, []
     for constant in constants:
         digits = list(zip(bits, constant_bits(~constant, width), strict=True))
         lowest = _trailing_zeros(constant)
         for place in range(width - 1, lowest, -1):
-            if (place, constant >> place) in cuts:
+            is_in_time = max(width - place, place - lowest + 2) <= pins
+            if (place, constant >> place) in cuts and (is_in_time or not is_late):
                 above = digits[place:]
                 digits[place:] = [(carry_out(above, FALSE), carry_out(above, TRUE))]
+                if is_late:
+                    break
         chains.append(digits[lowest:])
     # Two comparators of 7 or 8 inputs pair up twice if both are split three digits from the top.
     pairs = [logic.family.dual_inputs > 0 and len(_nets(digits)) in (7, 8) for digits in chains]
     return [
-        carry_out(digits, TRUE, top=3 if pair and sum(pairs) > 1 else 0)
+        _as_tree(logic, digits, TRUE)
+        if is_late and len(_nets(digits)) >= 2 * pins
+        else carry_out(digits, TRUE, top=3 if pair and sum(pairs) > 1 else 0)
         for digits, pair in zip(chains, pairs, strict=True)
     ]
 

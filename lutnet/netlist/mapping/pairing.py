@@ -22,7 +22,8 @@ class Pairing:
     def __init__(self, cells: Sequence[Cell], size: int, family: Family, goal: Goal) -> None:
         self.partners: dict[int, int] = {}
         self._cells = cells
-        self._levels = levels(cells, size, through_delays=True)
+        timed = family if goal == "depth" else None
+        self._levels = levels(cells, size, through_delays=True, family=timed)
         # Pairs may double the depth of a design that is mapped for area.
         self._deepest = max(self._levels, default=0) * (2 if goal == "area" else 1)
         self._limit = family.dual_inputs

@@ -18,6 +18,7 @@ _SHORTLIST = {"area": 8, "depth": 16}
 _WIDE_COLUMNS, _WIDE_SEARCHED_HEIGHT = 12, 4
 """A wider heap is a sum of words. The search would ripple through its many columns, in time and in
 depth, so it is cut down further first, and then a beam gains nothing in area."""
+_LONG_WORD = 7
 _COMPARED_COLUMNS = 8
 """Counters see no more of a compared heap than this, which lets more searches share them."""
 _SPARE_COLUMNS = 3
@@ -59,6 +60,12 @@ def plan_sum(
     costs: Costs, goal: Goal, heights: Heights, threshold: int | None = None
 ) -> CounterPlan:
     """Plan the sum of a heap modulo `2**len(heights)`, or else whether it reaches `threshold`."""
+    is_two_words = max(heights, default=0) == 2 and heights[:_LONG_WORD] == (2,) * _LONG_WORD
+    if is_two_words and goal == "depth" and threshold is None and costs.has_chains:
+        # The search favours tables, which take as few LUTs here but ripple through more levels.
+        for chain, luts in offers(costs, heights, None):
+            if sum(chain.takes) == sum(heights):
+                return CounterPlan((CounterStep(0, chain),), len(heights), luts)
     columns = tuple((0,) * height for height in heights)
     opening, columns = _cut_down(costs, columns, compared=threshold is not None)
     ending = _search(costs, goal, columns, threshold)

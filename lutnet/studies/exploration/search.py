@@ -30,7 +30,7 @@ from lutnet.studies.exploration.workers import Workers
 log = logging.getLogger(__name__)
 
 SPACE: dict[str, BaseDistribution] = {
-    "training.rate": FloatDistribution(0.01, 0.04, log=True),
+    "training.rate": FloatDistribution(0.01, 0.1, log=True),
     "augment.noise": FloatDistribution(0.01, 0.12, log=True),
     "model.vote_share": FloatDistribution(0.5, 1.5, log=True),
 }

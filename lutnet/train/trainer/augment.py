@@ -18,6 +18,9 @@ from lutnet.train.trainer.shapes import classes_of
 from lutnet.train.trainer.teacher import Teacher
 from lutnet.train.trainer.warp import warp
 
+Teach = Callable[[Samples], Floats]
+"""Gives [row, column]: the probabilities of the classes, or the value, of each output in turn."""
+
 _STROKE_GAIN = 0.7
 
 
@@ -27,11 +30,11 @@ def augmenter(
     coding: InputCoding,
     settings: Settings,
     generator: np.random.Generator,
-) -> tuple[Callable[[NDArray[np.int64]], NDArray[Any]], Callable[[Samples], Floats] | None]:
+    teach: Teach | None = None,
+) -> tuple[Callable[[NDArray[np.int64]], NDArray[Any]], Teach | None]:
     """A function from row numbers to varied values, and what labels those if not the rows' own."""
     augment, shape = settings.augment, samples.image_shape
-    own, given = samples.guidance.augment, samples.guidance.teacher
-    teach = (lambda varied: given(varied.values)) if given else None
+    own, teach = samples.guidance.augment, teach or table_teacher(samples, held, coding, settings)
     if samples.all_normal:
         novelty = Novelty(samples, settings.seed)
         labelled = replace(
@@ -40,7 +43,7 @@ def augmenter(
         vary = augmenter(labelled, held, coding, settings, generator)[0]
         return lambda rows: strayed(vary(rows), samples, generator), lambda x: novelty(x.values)
     if own:
-        return lambda rows: own(samples.values[rows], generator), teach
+        return lambda rows: own(samples.values[rows], generator), _given_teacher(samples)
     if not augment:
         return samples.values.__getitem__, None
     if shape is not None:
@@ -56,14 +59,26 @@ def augmenter(
     if noise is None:
         # More rows leave smaller gaps to fill, and noise on more features carries a row further.
         noise = min(0.15, 9 / (len(samples) * len(samples.names)) ** 0.5)
-    return _Jitter(samples, noise, generator), teach or _own_teacher(
-        samples, held, coding, settings
-    )
+    return _Jitter(samples, noise, generator), teach
 
 
-def _own_teacher(
+def table_teacher(
     samples: Samples, held: Samples, coding: InputCoding, settings: Settings
-) -> Callable[[Samples], Floats]:
+) -> Teach | None:
+    """What labels the noisy copies of a table's rows; None if training makes no such copies."""
+    if samples.all_normal or samples.image_shape or samples.guidance.augment:
+        return None
+    if coding.feature_map or not settings.augment:
+        return None
+    return _given_teacher(samples) or _own_teacher(samples, held, coding, settings)
+
+
+def _given_teacher(samples: Samples) -> Teach | None:
+    given = samples.guidance.teacher
+    return (lambda varied: given(varied.values)) if given else None
+
+
+def _own_teacher(samples: Samples, held: Samples, coding: InputCoding, settings: Settings) -> Teach:
     """Soft labels say nothing of other rows, so with those it learns to stand in for them."""
     words, held_words = (quantise(coding.quantisers, part) for part in (samples, held))
     teachers = [Teacher(classes_of(output.target), settings) for output in samples.outputs]

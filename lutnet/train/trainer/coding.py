@@ -2,11 +2,13 @@
 
 A word offers its top bits, which are free, and comparators, which stand where the rows are dense or
 the labels change. If its values fill only a small stretch of the word, it also offers a short code
-for that stretch, which saturates outside it.
+for that stretch, which saturates outside it. A sum of two words offers bits as a word does.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +16,18 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from lutnet.budget import MAX_LUTS
 from lutnet.data.quantisers import Categories, FixedWord, Quantiser
 from lutnet.data.samples import Samples
+from lutnet.data.targets import Value
 from lutnet.data.words import codes_of, quantise
 from lutnet.errors import LutnetError
-from lutnet.netlist.nodes import ValueRange
+from lutnet.hardware import HardwareOptions
+from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.network import NetworkBuilder
+from lutnet.netlist.nodes import Sum, ValueRange
 from lutnet.netlist.window import Shape
-from lutnet.targets.families import Family
+from lutnet.targets.families import Family, FamilyName
 from lutnet.train.containers import Concat
 from lutnet.train.encoders import (
     CategorySets,
@@ -40,6 +47,7 @@ from lutnet.train.trainer.scales import (
     fit_quantisers,
 )
 from lutnet.train.trainer.splits import label_splits
+from lutnet.train.word_sums import WordSum, WordSums
 
 _MOST_FEATURE_MAP_BITS = 8
 _COMPARATORS = {"image": 4, "table": 48}
@@ -52,6 +60,8 @@ _CROWDED = 1 / 12
 _SHARERS = 4
 """About so many bits of a word share the logic that compares its idle top bits."""
 _SMALL_TABLE = 0.6
+_SUM_BIT = 0.1
+"""A bit of a sum is not quite free, so that the last cuts can still remove its adder."""
 _SURVEY_PIXELS = 1_000_000
 _TWO_LEVELS = 0.9
 """Pictures have two levels if one bit of each pixel explains this share of their variance."""
@@ -68,10 +78,26 @@ class InputCoding:
     """Set if the model takes short words as a feature map, and no bits are on offer."""
     has_strokes: bool = False
     """The samples are bright strokes on a black ground, so one bit a pixel tells nearly all."""
+    sums: tuple[WordSum, ...] = ()
+    """The encoder reads these as words after the inputs."""
+
+    @cached_property
+    def adders(self) -> WordSums:
+        return WordSums(self.quantisers, self.sums)
+
+    @property
+    def words(self) -> tuple[Quantiser, ...]:
+        """All that the encoder reads."""
+        return *self.quantisers, *self.adders.words
+
+    @property
+    def module(self) -> nn.Module:
+        """From the input words to the bits."""
+        return nn.Sequential(self.adders, self.encoder) if self.sums else self.encoder
 
     @property
     def features(self) -> NDArray[np.int64]:
-        """The feature that each of the encoder's bits comes from."""
+        """The one of `words` that each of the encoder's bits comes from."""
         parts = [] if self.feature_map else [part.features.numpy() for part in self.encoder]
         return np.concatenate([np.empty(0, np.int64), *parts])
 
@@ -95,9 +121,9 @@ class InputCoding:
         return words.astype(np.uint8)
 
     def bit_costs(self, family: Family) -> NDArray[np.float64]:
-        """The LUTs that each of the encoder's bits is likely to take if it is read."""
+        """The LUTs that each of the encoder's bits is likely to take, apart from an adder."""
         raw, thermometer, clipped, sets = self.encoder
-        features = range(len(self.quantisers))
+        features = range(len(words := self.words))
 
         def chain(inputs: int) -> float:
             chained = -(-(inputs - 1) // (family.lut_inputs - 1))
@@ -105,11 +131,11 @@ class InputCoding:
 
         def idle(feature: int) -> int:
             clip = clipped.clips.get(feature)
-            return int(self.quantisers[feature].bits - clip.shift - clip.bits if clip else 0)
+            return int(words[feature].bits - clip.shift - clip.bits if clip else 0)
 
         costs = [0.0] * raw.out_features
         for feature, threshold in thermometer.pairs(features):
-            word = self.quantisers[feature]
+            word = words[feature]
             read, shared = _bits_compared(word, threshold), 0
             if isinstance(word, FixedWord):
                 shared = max(idle(feature), word.bits - abs(threshold).bit_length())
@@ -117,18 +143,38 @@ class InputCoding:
         for feature, _ in clipped.pairs(features):
             costs.append(chain(3) + 2 * chain(idle(feature) + 1) / _SHARERS)
         costs += [family.share(width) for _, width in sets.pairs(features)]
-        return np.array(costs)
+        return np.array(costs) + _SUM_BIT * (self.features >= len(self.quantisers))
+
+    def adder_sizes(self, family: FamilyName) -> NDArray[np.int64]:
+        """The LUTs and the levels that make each of `words`, as two rows."""
+        sizes = (adder_size(self.quantisers, addends, family) for addends in self.sums)
+        return np.array([*[(0, 0)] * len(self.quantisers), *sizes]).T
 
     def bit_levels(self, family: Family) -> NDArray[np.int64]:
-        """The levels of logic that each of the encoder's bits is likely to take."""
+        """The levels of logic that each of the encoder's bits is likely to take after its word."""
         raw, thermometer, clipped, sets = self.encoder
-        reads = [_bits_compared(*pair) for pair in thermometer.pairs(self.quantisers)]
+        reads = [_bits_compared(*pair) for pair in thermometer.pairs(self.words)]
 
         def levels(inputs: int) -> int:
             return (inputs > 1) + (inputs > family.lut_inputs)
 
         found = [0] * raw.out_features + list(map(levels, reads)) + [2] * clipped.out_features
-        return np.array(found + [levels(width) for _, width in sets.pairs(self.quantisers)])
+        return np.array(found + [levels(width) for _, width in sets.pairs(self.words)])
+
+
+def adder_size(
+    inputs: Sequence[Quantiser], addends: WordSum, family: FamilyName
+) -> tuple[int, int]:
+    """The LUTs and levels of one sum, in a design that has carry blocks to spare."""
+    builder = NetworkBuilder([inputs[addend.feature] for addend in addends])
+    own = tuple(addend._replace(feature=place) for place, addend in enumerate(addends))
+    adders = WordSums(builder.inputs, [own])
+    *_, signed = adders.export(builder, range(len(own)), "sum")
+    # Its readers invert the sign for nothing, which a port cannot.
+    node = Sum(sources=(signed,), weights=(1,), bias=-adders.words[0].value_range[0])
+    network = builder.finish(output=builder.add_nodes("word", [node])[0], target=Value())
+    design = MappedDesign(network, HardwareOptions(target=family, goal="depth"), within=MAX_LUTS)
+    return design.footprint, design.depth
 
 
 def _bits_compared(word: Quantiser, threshold: int) -> int:
@@ -181,6 +227,32 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
         CategorySets(sets, widths),
     )
     return InputCoding(quantisers, Concat(parts), is_image, has_strokes=_has_strokes(samples))
+
+
+def with_sums(
+    coding: InputCoding, sums: Sequence[WordSum], samples: Samples, settings: Inputs
+) -> InputCoding:
+    """A `coding` without sums, and on offer too, all the bits and some comparators of these."""
+    if not sums:
+        return coding
+    coding = replace(coding, sums=tuple(sums))
+    samples = samples.take(slice(None, None, 1 + len(samples) // _MOST_ROWS))
+    words = torch.from_numpy(quantise(coding.quantisers, samples).astype(np.int64))
+    columns = coding.adders(words)[:, len(coding.quantisers) :].numpy().T
+    most = _COMPARATORS["table"] if settings.comparators is None else settings.comparators
+    offers = [
+        _offer_of_whole_word(word, column, samples, word.bits, most)
+        for word, column in zip(coding.adders.words, columns, strict=True)
+    ]
+    raw, thermometer, clipped, sets = coding.encoder
+    clips = [clipped.clips.get(feature) for feature in range(len(coding.words))]
+    parts = (
+        RawBits([*raw.by_feature, *(offer.raw for offer in offers)]),
+        Thermometer([*thermometer.by_feature, *(offer.thresholds for offer in offers)]),
+        ClippedBits(clips),
+        CategorySets([*sets.sets, *[()] * len(sums)], [*sets.bits, *[0] * len(sums)]),
+    )
+    return replace(coding, encoder=Concat(parts))
 
 
 def _has_strokes(samples: Samples) -> bool:

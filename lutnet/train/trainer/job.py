@@ -80,7 +80,7 @@ class TrainingJob:
 
     def network(self, model: nn.Module) -> Network:
         """The Network of the encoder and `model`, with nothing that it does not read."""
-        whole = nn.Sequential(self.coding.encoder, model)
+        whole = nn.Sequential(self.coding.module, model)
         network = export(whole, self.coding.quantisers, self.target)
         network = self.alarm(network) if self.alarm else network
         if self.alarm and len(self.kept_words) == len(network.inputs) > len(self.coding.quantisers):
@@ -170,7 +170,13 @@ class TrainingJob:
     @cached_property
     def bit_levels(self) -> NDArray[np.int64]:
         """The levels of logic that each of the encoder's bits is likely to take."""
-        return self.coding.bit_levels(FAMILIES[self.settings.target])
+        own = self.coding.bit_levels(FAMILIES[self.settings.target])
+        return np.asarray(own + self.adder_sizes[1, self.coding.features])
+
+    @cached_property
+    def adder_sizes(self) -> NDArray[np.int64]:
+        """The LUTs and the levels before each word that the encoder reads, as two rows."""
+        return self.coding.adder_sizes(self.settings.target)
 
     @cached_property
     def bit_shares(self) -> NDArray[np.float64]:

@@ -22,14 +22,17 @@ from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.network import Network
 from lutnet.netlist.window import Shape
+from lutnet.progress import progress
 from lutnet.train.settings import Settings
 from lutnet.train.trained import Trained
 from lutnet.train.trainer import start as starting
 from lutnet.train.trainer.architecture import wants_convolutions
+from lutnet.train.trainer.augment import table_teacher
 from lutnet.train.trainer.checkpoint import Checkpoint
-from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding
+from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding, with_sums
 from lutnet.train.trainer.convolution_trial import ConvolutionTrial
 from lutnet.train.trainer.convolutions import with_convolutions
+from lutnet.train.trainer.directions import choose_sums
 from lutnet.train.trainer.effort import plan_for
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.head_shapes import sums_for
@@ -131,11 +134,18 @@ def _learn(
         else:
             coding = fit_coding(seen, settings.inputs)
         coding, start = starting.start_of(seen, coding, settings, keeps_head)
+        with progress("Training the teacher"):
+            teach = table_teacher(seen, held, coding, settings)
+        if teach and luts and settings.model.is_lut_network and not start:
+            sums = choose_sums(seen, coding, teach, settings, luts, limits.levels)
+            coding = with_sums(coding, sums, seen, settings.inputs)
+        if coding.sums:
+            limits = limits._replace(adder_levels=int(coding.adder_sizes(settings.target)[1].max()))
         plan = plan_for(limits, classes, len(seen), settings)
         rows = plan.steps * settings.training.batch * max(1, len(plan.trials)) // _VISITS_A_ROW
         if samples.image_shape is None:
             rows = min(rows, int(_MOST_TABLE_ROWS * max(1, settings.effort)))
-        training_set = training_set_of(seen, held, coding, settings, rows)
+        training_set = training_set_of(seen, held, coding, settings, rows, teach)
         validation = validation_set_of(held, coding, settings, training_set)
         job = TrainingJob(settings, luts, samples.target, coding, training_set, validation)
         alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None

@@ -6,11 +6,23 @@ from math import gcd
 
 import numpy as np
 
+from lutnet.data.words import features_of
 from lutnet.netlist.network import Network
-from lutnet.netlist.nodes import BIT, Bit, BitSlice, Lut, Node, Sum, Threshold, WordTable
+from lutnet.netlist.nodes import (
+    BIT,
+    Bit,
+    BitSlice,
+    Lut,
+    Node,
+    Sum,
+    Threshold,
+    ValueRange,
+    WordTable,
+)
 from lutnet.train.containers import Concat
 from lutnet.train.encoders import CategorySets, RawBits, Thermometer
 from lutnet.train.trainer.coding import InputCoding
+from lutnet.train.word_sums import Addend, WordSum, WordSums
 
 _PROBES = 256
 
@@ -29,7 +41,14 @@ class Lifted:
         self.network, self.k = network, k
         self.nodes = {number: node for number, _, node in network.numbered()}
         self.bits: dict[int, Node] = {}
-        """The encoder's bits. Each reads one input word."""
+        """The encoder's bits. Each reads one of `words`."""
+        self.words = {number: number for number in range(len(features_of(network.inputs)))}
+        """The place of each input, and then of each of `sums`, among the encoder's words."""
+        self.sums: list[WordSum] = []
+        for number, node in self.nodes.items():
+            if addends := self._addends(node):
+                self.words[number] = len(self.words)
+                self.sums.append(addends)
         self.hidden: dict[int, int] = {}
         """The layer of each table that another table reads."""
         self.is_linear = True
@@ -53,9 +72,9 @@ class Lifted:
             self._depth(vote)
 
     def offered(self, coding: InputCoding) -> tuple[InputCoding, dict[int, int]]:
-        """`coding` with the Network's bits among its own, and the place of each of those."""
+        """`coding`, which has `sums`, with the Network's bits too, and the place of each."""
         raw, thermometer, clipped, sets = coding.encoder
-        features = range(len(coding.quantisers))
+        features = range(len(coding.words))
         positions, thresholds = set(raw.pairs(features)), set(thermometer.pairs(features))
         tables = {
             (feature, tuple(row[: 1 << width].long().tolist()))
@@ -63,12 +82,13 @@ class Lifted:
         }
         keys: dict[int, tuple[int, object]] = {}
         for value, node in self.bits.items():
+            word = self.words[node.sources[0]]
             if isinstance(node, Threshold):
-                keys[value] = 1, (node.sources[0], node.at_least)
+                keys[value] = 1, (word, node.at_least)
             elif isinstance(node, WordTable):
-                keys[value] = 3, (node.sources[0], node.entries)
+                keys[value] = 3, (word, node.entries)
             else:
-                keys[value] = 0, (node.sources[0], getattr(node, "position", 0))
+                keys[value] = 0, (word, getattr(node, "position", 0))
         offers: list[list] = [
             sorted(own | {key for kind, key in keys.values() if kind == part})
             for part, own in enumerate(
@@ -99,7 +119,22 @@ class Lifted:
         return node if isinstance(node, Lut) else Lut(sources=(value,), table=0b10)
 
     def _is_input(self, node: Node) -> bool:
-        return len(node.sources) == 1 and node.sources[0] < len(self.network.inputs)
+        return len(node.sources) == 1 and node.sources[0] in self.words
+
+    def _addends(self, node: Node) -> WordSum:
+        """Those of a sum as `WordSums` makes it; none for any other node."""
+        inputs, addends = self.network.inputs, []
+        if not isinstance(node, Sum) or len(node.sources) != 2:
+            return ()
+        for source, weight in zip(node.sources, node.weights, strict=True):
+            cut = self.nodes.get(source)
+            if not isinstance(cut, BitSlice) or cut.sources[0] >= len(inputs):
+                return ()
+            ends = tuple(end >> cut.position for end in inputs[cut.sources[0]].value_range)
+            if cut.width < 2 or ends != ValueRange.of_word(cut.width, signed=cut.signed):
+                return ()
+            addends.append(Addend(cut.sources[0], cut.position, weight))
+        return tuple(addends) if WordSums(inputs, [tuple(addends)]).biases == [node.bias] else ()
 
     def _votes(self, value: int) -> Counter[int]:
         node, ranges = self.nodes.get(value), self.network.ranges

@@ -17,22 +17,27 @@ from lutnet.train.trainer.penalty import AreaPenalty
 from lutnet.train.trainer.refine import refine
 
 _SKIP_SHARE = 0.2  # The share of a later layer's candidates that are the encoder's bits.
+_LATE_SKIP_SHARE = 0.9  # The same where sums of words come too late for the layers before.
 
 
 class LutTrial:
+    usual_rate = 0.05
+    """A slower rate leaves the wiring near its first guess."""
+
     def __init__(self, job: TrainingJob, layers: Layers, steps: int) -> None:
         self.job, self.steps = job, steps
         training = job.settings.training
         self.network = network = LutNetwork(job, layers)
         self.model = network.model.to(training.device)
         self.objective = network.readouts[0].objective
-        self.optimiser = LutOptimiser(
-            self.model, steps, rate=training.rate, wiring_rate=training.rate
-        )
+        rate = training.rate or self.usual_rate
+        self.optimiser = LutOptimiser(self.model, steps, rate=rate, wiring_rate=rate)
         for layer, readable in zip(network.layers, network.readable, strict=True):
             bits = job.bit_shares * readable / (job.bit_shares @ readable)
             nodes = np.ones(layer.in_features - len(bits))
-            weights = np.concatenate([_SKIP_SHARE * bits, (1 - _SKIP_SHARE) * nodes / len(nodes)])
+            is_first_for_sums = job.coding.sums and job.levels and layer is not network.layers[-1]
+            skip = _LATE_SKIP_SHARE if is_first_for_sums else _SKIP_SHARE
+            weights = np.concatenate([skip * bits, (1 - skip) * nodes / len(nodes)])
             self.optimiser.prefer(layer, torch.from_numpy(weights))
         self.penalty = AreaPenalty(job, network, self.optimiser, job.head_of(layers).luts)
         self.fused = FusedStep(network, training.batch) if training.device == "cpu" else None

@@ -1,9 +1,9 @@
 """The area penalty, which makes training prune the network down to its budget.
 
-Each comparator and hidden node adds its LUT cost to the loss. Inputs are rewired away from nodes
-that help too little, and a node that nothing reads is removed. A source of cost c, on which the
-pins of live nodes put a total weight u, adds `penalty * c * log(u + 0.3)`, so its readers share its
-cost. The penalty is steered to make the area fall from the wide start to the budget. Below the
+Each adder, comparator and hidden node adds its LUT cost to the loss. Inputs are rewired away from
+nodes that help too little, and a node that nothing reads is removed. A source of cost c, on which
+the pins of live nodes put a total weight u, adds `penalty * c * log(u + 0.3)`, so its readers share
+its cost. The penalty is steered to make the area fall from the wide start to the budget. Below the
 budget it turns into a small reward, which brings unread nodes back.
 """
 
@@ -22,6 +22,9 @@ _MOST_RECOUNTS = 12
 _STEPS_A_RECOUNT = 27  # Mapping the network takes about as long as this many steps.
 _SMALL_PENALTY = 0.004
 _PRESSURE_LIMITS = (-3, 13)
+_STEERING = 40
+_DAMPING = 1.5
+"""The area answers late, so a pressure that only builds up would swing and prune too much."""
 
 
 def value_costs(job: TrainingJob, network: LutNetwork) -> NDArray[np.float64]:
@@ -36,7 +39,10 @@ class AreaPenalty:
     ) -> None:
         """`rest` is the likely area of the voting nodes and the head."""
         self.job, self.network, self.optimiser, self.luts = job, network, optimiser, job.luts or 0
-        self.costs = value_costs(job, network)
+        self.costs = np.concatenate([value_costs(job, network), job.adder_sizes[0]])
+        """Of each value, and then of each word that the encoder reads."""
+        self.words = job.coding.features + network.firsts[-1]
+        """The place in `costs` of the word of each of the encoder's bits."""
         self.state = {"pressure": 1.0, "rest": float(rest), "start": 0.0}
         """The penalty on a log scale, the area that `costs` leaves out, and the area at first."""
 
@@ -62,17 +68,27 @@ class AreaPenalty:
         if pruned <= 0:
             return
         recounts = min(_MOST_RECOUNTS, 1 + steps // _STEPS_A_RECOUNT)
+        plain = float(self.costs @ (self._with_words(self.usage(hard=True)[0]) > 0))
         if pruned > 0.5 and done * recounts % steps < REDRAW_EVERY * recounts:
             # Passes and mapping merge and pair what the plain sum of costs counts apart.
-            plain = self.costs @ (self.usage(hard=True)[0] > 0)
-            state["rest"] = self.job.area(self.network.model) - float(plain)
+            state["rest"] = self.job.area(self.network.model) - plain
+        usage = self._with_words(usage)
         area = float(self.costs @ np.minimum(1, usage / _FIRM_USE))
+        # A candidate that loses its pin takes no area, so in the end only the winners count.
+        area += pruned**2 * (plain - area)
         state["start"] = state["start"] or area
         room = max(0.5, self.luts - state["rest"])
         wanted = room + max(0, state["start"] - room) * (1 - pruned) ** 2
-        pull = np.clip(10 * (area / wanted - 1), -1, 1) * min(0.5, 80 * REDRAW_EVERY / steps)
+        excess = np.clip(10 * (area / wanted - 1), -1, 1)
+        pull = excess * min(0.5, _STEERING * REDRAW_EVERY / steps)
         state["pressure"] = float(np.clip(state["pressure"] + pull, *_PRESSURE_LIMITS))
-        penalty = _SMALL_PENALTY * np.sinh(state["pressure"])
+        penalty = _SMALL_PENALTY * np.sinh(state["pressure"] + _DAMPING * excess)
         penalties = (penalty * self.costs / (usage + _FIRM_USE)).astype(np.float32)
+        penalties[: len(self.words)] += penalties[self.words]
         for each in self.optimiser.states:
             penalties.take(each.layer.sources.numpy(force=True).ravel(), out=each.penalties.ravel())
+
+    def _with_words(self, usage: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A word is used as much as all its bits together."""
+        whole = np.bincount(self.words, usage[: len(self.words)], len(self.costs))
+        return np.concatenate([usage, whole[len(usage) :]])

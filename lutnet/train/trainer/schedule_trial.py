@@ -12,7 +12,7 @@ from torch import nn
 from lutnet.train.bit_errors import bit_errors
 from lutnet.train.lut import LutLayer
 from lutnet.train.schedule import SHRINK, Schedule
-from lutnet.train.settings import ListedLayer
+from lutnet.train.settings import LEARNING_RATE, ListedLayer
 from lutnet.train.trainer.head_shapes import node_inputs
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.layered import Layered
@@ -41,7 +41,7 @@ class ScheduleTrial:
         self.objective = job.objective(scale=0, margin=1)
         self.luts = None if density is None else job.luts
         self.pruner = Pruner(self.model, inf if density is None else density)
-        self.schedule = Schedule(self.model, steps, rate=settings.training.rate)
+        self.schedule = Schedule(self.model, steps, rate=settings.training.rate or LEARNING_RATE)
         if isinstance(first := self.model[0], LutLayer):
             self.schedule.luts.prefer(first, torch.from_numpy(job.bit_shares))
         settled = SHRINK[-1] if any(layer.shrink for layer in layers) else 0

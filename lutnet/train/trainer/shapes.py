@@ -17,9 +17,11 @@ from lutnet.train.trainer.head_shapes import ClassCounts, HeadShape, node_inputs
 _VOTE_SHARE = 0.52
 _SURPLUS = 1.6  # Hidden nodes at the start, for each LUT that is left for them and the encoder.
 _SECOND_LAYER_SHARE = 0.25
+_LATE_SECOND_LAYER_SHARE = 0.5  # Sums of words may come too late for the first layer.
 _MOST_VOTE_SHARE = 0.9
 _WORTH_OF_HIDDEN = (1, 4, 6)  # A vote's worth, by the hidden layers that it can read.
 _WORTH_OF_COMPARATORS = 3
+_WORTH_OF_SUMS = 1.5
 _WORTH_OF_SATURATED = 0.9  # For each stage of saturating counts.
 _GRADED_WEIGHTS = (1, 2, 4)
 _BNN_PRUNE = 0.9  # With no budget.
@@ -37,6 +39,8 @@ class Limits(NamedTuple):
     """The greatest score that the declared word holds."""
     is_graded: bool = False
     """Whether a sum needs many levels: it is a value, or a score with a threshold to be set."""
+    adder_levels: int = 0
+    """Those of the slowest sum of input words that is on offer."""
 
 
 class BudgetError(LutnetError):
@@ -177,7 +181,8 @@ def lut_layers(
         head = weighted if weighted and weighted.votes > 0.8 * head.votes - 2 else head
     if hidden is None:
         start = _SURPLUS * max(0, luts - head.luts) / node_cost(settings) + 8
-        second = _SECOND_LAYER_SHARE * (depth == 2)
+        is_late = limits.adder_levels and limits.levels
+        second = (_LATE_SECOND_LAYER_SHARE if is_late else _SECOND_LAYER_SHARE) * (depth == 2)
         hidden = round(start * (1 - second)), round(start * second)
         if head.votes < wanted.votes:
             # So few votes could never read them all.
@@ -200,14 +205,19 @@ def _best_head(
     choices = product(
         range(hidden, -1, -1),
         range(has_comparators, -1, -1),
+        (True, False) if limits.adder_levels else (False,),
         wanted.alternatives() if counts is None else [counts],
     )
     best, most = (replace(wanted, votes=1, counts=()), 0), 0.0
-    for layers, comparators, stages in choices:
+    for layers, comparators, sums, stages in choices:
         worth = _WORTH_OF_COMPARATORS**comparators * _WORTH_OF_SATURATED ** len(stages)
         worth *= _WORTH_OF_HIDDEN[min(layers, 2)] + 0.01 * layers
+        worth *= _WORTH_OF_SUMS**sums
         if worth * wanted.votes > most:
-            left = limits.levels and limits.levels - comparators - layers * node_levels(settings)
+            # The bits of a sum are late, so only the last hidden layer need be able to read them.
+            late = sums * (limits.adder_levels + min(layers, 1) * node_levels(settings))
+            before = comparators + max(layers * node_levels(settings), late)
+            left = limits.levels and limits.levels - before
             head = replace(wanted, counts=stages).within(left).largest(limits.greatest)
             votes = VoteCounter(head.votes, stages).effective_votes if head else 0
             if head and (worth := worth * min(votes, wanted.votes)) > most:

@@ -12,7 +12,7 @@ from lutnet.data.words import quantise
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.nodes import ValueRange
 from lutnet.train.settings import Settings
-from lutnet.train.trainer.coding import InputCoding
+from lutnet.train.trainer.coding import InputCoding, with_sums
 from lutnet.train.trainer.effort import WorkPlan
 from lutnet.train.trainer.head_shapes import HeadShape, node_inputs
 from lutnet.train.trainer.job import TrainingJob
@@ -68,7 +68,7 @@ def start_of(
     """The coding with the bits that the model reads, and the model ready for its trials."""
     if not (lifted := settings.model.is_lut_network and _lift(samples, settings)):
         return coding, None
-    coding, places = lifted.offered(coding)
+    coding, places = lifted.offered(with_sums(coding, lifted.sums, samples, settings.inputs))
     words = quantise(lifted.network.inputs, samples.take(some_rows(len(samples), _ROWS)))
     return coding, Start(lifted, places, words, keeps_head)
 

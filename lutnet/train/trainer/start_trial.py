@@ -13,7 +13,7 @@ from lutnet.data.targets import Value
 from lutnet.netlist.evaluate import evaluate_values
 from lutnet.netlist.nodes import Lut
 from lutnet.train.heads import ValueHead
-from lutnet.train.settings import Layers
+from lutnet.train.settings import LEARNING_RATE, Layers
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.lifted import Lifted
 from lutnet.train.trainer.lut_trial import LutTrial
@@ -41,6 +41,8 @@ class Start:
 
 class StartTrial(LutTrial):
     """With no steps, the model is only refined, which makes no change that does not pay."""
+
+    usual_rate = LEARNING_RATE
 
     def __init__(
         self, job: TrainingJob, start: Start, layers: Layers, steps: int, seen: int

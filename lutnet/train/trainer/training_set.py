@@ -16,7 +16,7 @@ from lutnet.progress import progress
 from lutnet.train.kernels.batch import pack_bytes
 from lutnet.train.kernels.lut import Floats
 from lutnet.train.settings import Augment, Settings
-from lutnet.train.trainer.augment import augmenter
+from lutnet.train.trainer.augment import Teach, augmenter
 from lutnet.train.trainer.coding import InputCoding
 from lutnet.train.trainer.own_loss import OwnLoss
 from lutnet.train.trainer.sampler import by_weight
@@ -116,11 +116,17 @@ def validation_set_of(
 
 
 def training_set_of(
-    samples: Samples, held: Samples, coding: InputCoding, settings: Settings, rows: int
+    samples: Samples,
+    held: Samples,
+    coding: InputCoding,
+    settings: Settings,
+    rows: int,
+    teach: Teach | None = None,
 ) -> TrainingSet:
     """About `rows` augmented copies of `samples` in random order, or with no augmentation, them.
 
     A row is copied in proportion to its weight, so the rest of training needs no weights.
+    `teach` is the teacher of a table, if it is trained already.
     """
     generator = np.random.default_rng(settings.seed)
     labels = list(map(_labels, samples.outputs)) if samples.soft is None else [samples.soft]
@@ -141,7 +147,7 @@ def training_set_of(
     targets = np.hstack(labels)[order]
     pack = _packer(samples, coding)
     with progress("Preparing samples", len(order)) as update:
-        vary, teach = augmenter(samples, held, coding, settings, generator)
+        vary, teach = augmenter(samples, held, coding, settings, generator, teach)
         step = max(1, _CHUNK_VALUES // max(coding.size // 2, len(samples.names)))
         for start in range(0, len(order), step):
             part = slice(start, start + step)
@@ -246,11 +252,13 @@ def _at_working_point(targets: Floats, rate: float) -> Floats:
 
 
 def _packer(samples: Samples, coding: InputCoding) -> Callable[[Samples], Packed]:
+    module = coding.module
+
     def encode(chunk: Samples) -> NDArray[np.uint8]:
         words = torch.from_numpy(quantise(coding.quantisers, chunk).astype(np.int64))
-        return np.concatenate([coding.encoder(part).byte().numpy() for part in words.split(1024)])
+        return np.concatenate([module(part).byte().numpy() for part in words.split(1024)])
 
-    if samples.values.dtype == np.uint8:
+    if samples.values.dtype == np.uint8 and not coding.sums:
         # Each bit is a function of one byte, so it is enough to encode every byte once.
         levels = np.arange(256, dtype=np.uint8).repeat(len(samples.names)).reshape(256, -1)
         table = np.ascontiguousarray(encode(replace(samples, values=levels, targets=None)).T)

@@ -33,7 +33,7 @@ class StandInWorkers:
             return future
         self.recipes.append(recipe)
         model = file.dumps(fruit_network(samples.target, threshold=5 + recipe.luts // 10))
-        validation = (recipe.luts % 50) / 50 + recipe.training.rate
+        validation = (recipe.luts % 50) / 50 + (recipe.training.rate or 0)
         future.set_result(
             TrialResult(model, validation, recipe.luts - 1, 2, recipe.luts - 1, recipe.depth or 2)
         )
@@ -55,7 +55,7 @@ def test_the_front_is_chosen_by_validation_alone(workers):
     for point in result.front:
         rates = [recipe.training.rate for recipe in workers.recipes if recipe.luts == point.budget]
         assert len(set(rates)) == 5
-        assert point.settings["training.rate"] == max(rates)
+        assert point.settings["training.rate"] == max(filter(None, rates))
         assert (
             file.load(Path("out", point.model)).layers[0].nodes[0].at_least
             == 5 + point.budget // 10

@@ -2,5 +2,4 @@ format: s12
 luts: 100
 depth: 6
 output: scores
-effort: 2
-training: {steps: 40000}
+training: {steps: 30000}

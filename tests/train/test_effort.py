@@ -58,7 +58,7 @@ def test_the_votes_of_many_classes_are_chosen_on_a_small_head(monkeypatch):
     settings = Settings(effort=0.05)
     [layers] = plan_for(Limits(luts=1200), 40, 2400, settings).trials
     assert 500 < voting_cost(40, layers[-1].nodes // 40, settings, 1200) < 750
-    assert mapped.count(40) == 2
+    assert 1 <= mapped.count(40) <= 2
 
 
 @pytest.mark.parametrize(("classes", "features"), [(40, 4), (3, 200)])

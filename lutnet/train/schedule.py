@@ -1,5 +1,6 @@
 """The LUTNet schedule, as an optimiser that takes each layer through the steps of its plan."""
 
+from collections import defaultdict
 from math import prod
 from typing import Any
 
@@ -48,6 +49,8 @@ class Schedule:
         if steps < 1:
             raise LutnetError(f"A schedule needs at least one step, not {steps}.")
         self.model, self.steps, self.rate, self.done = model, steps, rate, 0
+        self.ends: dict[nn.Module, int] = {}
+        """For a layer that is to stop early, the step at which its rate is 0; then call `renew`."""
         self.layers = [layer for layer in model.modules() if isinstance(layer, Neurons)]
         for layer in self.layers:
             _check_size(layer)
@@ -62,7 +65,7 @@ class Schedule:
 
     def step(self) -> None:
         for group in self._adam.param_groups:
-            group["lr"] = self.rate * _ADAM_RATE * max(0.0, 1 - self.done / self.steps)
+            group["lr"] = self.rate * _ADAM_RATE * max(0.0, 1 - self.done / group["end"])
         self._adam.step()
         self.luts.step()
         self.expanded.step()
@@ -91,7 +94,7 @@ class Schedule:
     def _advance(self, layer: Neurons) -> None:
         done, plan = self.done, layer.plan
         start, end = self.at(PRUNE), self.at(BINARISE[plan.kind])
-        last = self.steps if plan.wiring == "learned" else end
+        last = self.ends.get(layer, self.steps) if plan.wiring == "learned" else end
         due = done == end or (start < done < last and done % _PRUNE_EVERY == 0)
         if due and plan.prune and layer.tables is None:
             # The weights that are left fall by a ratio, which slows as it nears the goal.
@@ -117,15 +120,19 @@ class Schedule:
         )
         for tables in expanded:
             self.expanded.offer(tables, tables.chances)
-        decayed = [layer.weight for layer in self._decayed]
-        taken = set(decayed)
+        taken = set()
         for state in self.luts.states + self.expanded.states:
             taken |= {state.layer.tables, state.layer.wiring}
-        others = [parameter for parameter in self._parameters if parameter not in taken]
+        decays = {layer.weight: _DECAY for layer in self._decayed}
+        ends = {each: end for layer, end in self.ends.items() for each in layer.parameters()}
+        alike = defaultdict(list)
+        for each in self._parameters:
+            if each not in taken:
+                alike[decays.get(each, 0), ends.get(each, self.steps)].append(each)
         groups: list[dict[str, Any]] = [
-            {"params": decayed, "weight_decay": _DECAY},
-            {"params": others},
-        ]
+            {"params": own, "weight_decay": decay, "end": end}
+            for (decay, end), own in alike.items()
+        ] or [{"params": [], "end": self.steps}]
         self._adam = torch.optim.AdamW(groups, weight_decay=0, fused=True)
 
 

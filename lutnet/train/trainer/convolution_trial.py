@@ -2,6 +2,10 @@
 
 Early on it loses the channels that the next layer relies on least. What is then left over or still
 too much goes to the weights of the parallel layers, which the schedule prunes and brings back.
+
+Towards the end the layers stop learning one after another, and become exactly their hardware. A
+threshold that hovers at a common sum, such as that of a blank ground, would otherwise fall on
+either side of it by chance, after the later layers had last seen it.
 """
 
 import logging
@@ -26,9 +30,10 @@ log = logging.getLogger(__name__)
 
 # Shares of the steps.
 _CUTS = (0.1, 0.18, 0.26)
-_RECOUNTS = (0.42, 0.55, 0.75)
-_MARGIN = 0.985  # Training aims a little low, since a cut at the very end is not retrained.
-_NEAR = 0.015
+_RECOUNTS = (0.41, 0.48, 0.55)
+_FIRST_END = 0.7
+_MARGIN = 0.98  # Training aims a little low, since a cut at the very end is not retrained.
+_NEAR = 0.012
 _AREA_EXPONENT = 1.4
 _FAN_IN_CHANGE = (0.85, 1.15)  # In one recount.
 _MOST_DENSITY = 0.7
@@ -44,11 +49,17 @@ class ConvolutionTrial(ScheduleTrial):
         self.budget = job.luts
         self.layers = [m for m in self.model if isinstance(m, XnorConvolution | XnorScores)]
         self.sparse = [layer for layer in self.layers if layer.plan.prune]
+        ends = np.linspace(_FIRST_END, 1, len(self.layers))
+        self.schedule.ends = dict(zip(self.layers, map(self.schedule.at, ends), strict=True))
+        self.schedule.renew()
         self.has_room = False
         """Whether the budget is too large to bind, so that nothing needs counting."""
         self.model.register_load_state_dict_pre_hook(self._fit_saved)  # type: ignore[no-untyped-call]
 
     def step(self, rows: NDArray[np.int64], seed: int) -> None:
+        for layer, end in self.schedule.ends.items():
+            learns = self.schedule.done < end
+            layer.train(learns).requires_grad_(learns)
         super().step(rows, seed)
         done, at = self.schedule.done, self.schedule.at
         is_early = done in map(at, _CUTS)
@@ -56,22 +67,26 @@ class ConvolutionTrial(ScheduleTrial):
             return
         plan, aim = self._plan(), _MARGIN * self.budget
         self.has_room = plan.luts < 0.75 * aim and done == at(_CUTS[0])
+        # The last change is not counted again, so it may only make the design smaller.
+        may_grow = plan.luts < (1 - _NEAR) * aim and done < at(_RECOUNTS[-1])
         if is_early and plan.luts > (1 + _NEAR) * aim:
             self._prune_channels((aim / plan.luts) ** (1 / _AREA_EXPONENT))
-        elif not is_early and abs(plan.luts / aim - 1) > _NEAR:
+        elif not is_early and (plan.luts > (1 + _NEAR) * aim or may_grow):
             self._approach(plan, aim)
 
     def finish(self, work: float, seed: int) -> None:
         self.model.cpu()
         aim = float(self.budget)
         while True:
-            self._settle(seed)
+            if self.value:
+                self.job.calibrate(self.model)
             if (plan := self._plan()).luts <= self.budget:
                 break
             if all(layer.neurons == 1 for layer in self.layers[:-1]):
                 raise BudgetError(self.budget, plan.luts)
             aim *= _MARGIN
             self._approach(plan, aim)
+            self._settle(seed)
         widths = ", ".join(str(layer.neurons) for layer in self.layers)
         log.info("The layers of the convolutional network have %s neurons.", widths)
 
@@ -149,14 +164,12 @@ class ConvolutionTrial(ScheduleTrial):
         """Take the norms' statistics afresh, for the weights as they now are."""
         job, batch = self.job, self.job.settings.training.batch
         generator, sampler = np.random.default_rng(seed), self.objective.sampler
-        for norm in self.model.modules():
+        for norm in self.model.train().modules():
             if isinstance(norm, nn.BatchNorm2d):
                 norm.reset_running_stats()
                 norm.momentum = None
         for index, rows in enumerate(sampler.draw(generator, _SETTLING_BATCHES, batch)):
             self.model(torch.from_numpy(job.training_set.batch(rows, index)).float())
-        if self.value:
-            job.calibrate(self.model)
 
 
 def _scale_density(layer: XnorConvolution | XnorScores, factor: float) -> None:

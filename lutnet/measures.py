@@ -7,7 +7,7 @@ MEASURE_NAMES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy
 
 
 def score_text(measure: str, score: float, error: float | None = None) -> str:
-    """As in `93.10% +/- 1.20%`."""
+    """A score with its standard error, such as `93.10% +/- 1.20%`."""
     style = ".2%" if measure.endswith("accuracy") else ".4f"
     return format(score, style) + ("" if error is None else f" +/- {error:{style}}")
 

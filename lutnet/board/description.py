@@ -102,7 +102,7 @@ class OutputPins(Record):
     active_low: bool = False
     """Whether a pin is low when it is on."""
     repeats: int = Field(default=2, ge=1, le=255)
-    """A class is shown once so many results in a row have given it. It is at most the number of
+    """A class is shown once this many results in a row have given it. It is at most the number of
     windows that hold any one sample."""
     hold: float = Field(default=1, ge=0, le=3600)
     """The seconds for which a class stays, unless another takes its place."""
@@ -150,7 +150,7 @@ class Board(Record):
 
     @property
     def pins(self) -> dict[str, str]:
-        """By the port of the top module."""
+        """The pin of each port of the top module."""
         clock = {} if self.clock.is_internal else {"clk": self.clock.pin}
         return clock | (self._microphone_pins or self._serial_pins) | self.high_pins
 

@@ -14,11 +14,11 @@ BUILT_IN = bundled("boards")
 
 SHELL_LUTS = 400
 _USUAL_READ_BITS = 4
-"""Of a word, whatever its width."""
+"""The bits that a network usually reads of a word, whatever its width."""
 _READ_BITS_A_LUT = 2
-"""At most: half the LUTs in the first layer, each with four bits of its own."""
+"""An upper bound: half the LUTs are in the first layer, and each reads four bits of its own."""
 _SHARE = 0.6
-"""Of the room. The ends of carry chains add up to 40% to a core, and pipeline registers more."""
+"""The share of the free LUTs for the core. Chain ends add up to 40% to it, and registers more."""
 
 
 def built_in_names() -> list[str]:

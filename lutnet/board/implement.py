@@ -80,9 +80,9 @@ class BoardDesign(NamedTuple):
     """A design on a board."""
 
     design: Design
-    """With the stages and limits that were needed."""
+    """The design, with the stages and limits that were needed."""
     files: dict[str, bytes]
-    """All of the folder `board/`."""
+    """The files of the folder `board/`."""
     build: Build
 
 

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT = 1.0
 TRIES = 5
-"""Rounds in a row that may bring no result."""
+"""The most rounds in a row that may bring no result."""
 _WINDOW = 8
 """Requests sent before waiting, since each wait costs a USB adapter some milliseconds. It is small
 enough that a tag is not used again within `TRIES` rounds."""
@@ -97,7 +97,8 @@ class _Link:
         self._codings = [bus.coding for bus in network.ports().values()]
         self._reply_length = _REPLY_OVERHEAD + septets_for(sum(c.width for c in self._codings))
         self._fillers = 0
-        """After each septet of a sample, for a core that is slower than the line."""
+        """The fillers to send after each septet of a sample, if the core is slower than the
+        line."""
         self._unread = b""
         self._heard = self._has_searched = False
 
@@ -213,7 +214,7 @@ class _Link:
 
 
 def _parse(frame: Sequence[int]) -> Reply | None:
-    """None if the frame is damaged, or not yet whole."""
+    """The reply in `frame`, or None if the frame is damaged or not yet whole."""
     if len(frame) < _REPLY_OVERHEAD:
         return None
     length, faults = divmod(frame[1], 1 << LENGTH_SHIFT)

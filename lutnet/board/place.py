@@ -38,10 +38,10 @@ class Routed(NamedTuple):
     fmax_mhz: float
     logic: Use
     resources: dict[str, Use]
-    """By nextpnr's name, those that the design uses."""
+    """The kinds of cell that the design uses, by nextpnr's name for them."""
     log: bytes
     bitstream: bytes | None
-    """None if the clock was missed."""
+    """The bitstream, or None if the clock was missed."""
 
 
 def require_tools(board: Board) -> None:
@@ -52,7 +52,7 @@ def require_tools(board: Board) -> None:
 
 
 def tools_of(board: Board) -> Nextpnr:
-    """Of a board whose family has open tools."""
+    """The placement tools of a board whose family has open tools."""
     assert isinstance(board.devices.tools, Nextpnr)
     return board.devices.tools
 

@@ -9,7 +9,7 @@ _START = "# Run it with: {command}\ncd [file dirname [file normalize [info scrip
 
 
 def tool_of(board: Board) -> VendorTool:
-    """Of a board whose family has no open tools."""
+    """The vendor's tool for a board whose family has no open tools."""
     assert isinstance(board.devices.tools, VendorTool)
     return board.devices.tools
 

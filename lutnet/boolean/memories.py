@@ -88,7 +88,7 @@ def _any_waiting(masks: NDArray) -> bool:
 
 @inlined
 def _next_address(pins: NDArray, first: int, bits: int, values: NDArray, masks: NDArray) -> int:
-    """That of the first waiting lane. All the lanes that have it stop waiting."""
+    """The address of the first waiting lane. All the lanes with that address stop waiting."""
     word = 0
     while not masks[_WAITING, word]:
         word += 1

@@ -30,7 +30,7 @@ class Predictor:
     names: tuple[str, ...] | None = None
     """The columns that it reads, if it finds them by name."""
     shape: tuple[int, ...] | None = None
-    """That of one sample."""
+    """The shape of one sample."""
     classes: Sequence[Any] | None = None
     """The label of each column of its answers."""
     task: Task | None = None

@@ -80,7 +80,7 @@ def read_numbers(grid: Grid, column: int, name: str) -> Floats:
         if isinstance(meaning, str) and not is_missing(text):
             raise LutnetError(
                 f"{grid.place(texts.index(text))}: {text!r} in column {name!r} is not a plain, "
-                "finite number. Mend it, or train with the column in --categories or --ignore."
+                "finite number. Correct it, or train with the column in --categories or --ignore."
             )
         meanings[text] = meaning if isinstance(meaning, float) else np.nan
     return np.array([meanings[text] for text in texts])

@@ -27,7 +27,7 @@ class Guidance:
     loss: Callable[[Any, Any], Any] | None = None
     start: "Network | None" = None
     digest: str = ""
-    """The same only for the same guidance."""
+    """A hash that identifies the guidance."""
 
 
 def decided(samples: "Samples") -> NDArray[Any]:

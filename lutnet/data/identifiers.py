@@ -129,7 +129,7 @@ def is_time_with_a_unit(name: str, cells: Cells) -> bool:
 
 
 def _nearly_rises(values: NDArray[np.float64]) -> bool:
-    """As the time of a log does, even if a few rows arrived late."""
+    """Whether the values rise as a log's time does, even if a few rows arrived late."""
     if len(values) <= _FEW_ROWS or values[0] >= values[-1]:
         return False
     return bool(np.mean(values < np.maximum.accumulate(values)) <= _LATE_ROWS)

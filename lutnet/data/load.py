@@ -239,11 +239,13 @@ def _constant_mark(rows: RawSamples, request: Request) -> str | None:
 
 def _warn_of_flattery(rows: RawSamples, held: RawSamples) -> None:
     if np.array_equal(held.values, rows.values, equal_nan=True):
-        log.warning("The test samples are the training samples, so their measures will flatter.")
+        log.warning("The test samples are the training samples, so the scores will be too high.")
     if rows.groups is not None and held.groups is not None:
         shared = listed(np.intersect1d(rows.groups, held.groups).tolist(), 3)
         if shared:
-            log.warning("Test and training share the groups %s, so measures will flatter.", shared)
+            log.warning(
+                "Test and training share the groups %s, so scores will be too high.", shared
+            )
     if rows.weights is not None and held.weights is None:
         log.warning("The test samples have no weights, so each counts the same.")
 

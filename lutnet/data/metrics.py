@@ -135,7 +135,8 @@ class RocCurve(Record):
     def all_of(
         cls, target: Classes, targets: Vector, scores: NDArray[Any], weights: Vector | None
     ) -> tuple["RocCurve", ...]:
-        """Of many classes, those of the worst. A long curve keeps more of its low rates."""
+        """The curve of each class, or of the worst few. A long curve keeps more of its low
+        rates."""
         curves = roc_curves(targets, scores, weights)
         if len(target.labels) == 2:
             curves.pop(0, None)

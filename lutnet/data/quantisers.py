@@ -1,4 +1,4 @@
-"""How a feature becomes an input word. This stands for the ADC, and is all that is off the chip."""
+"""How the value of a feature becomes an input word."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -8,7 +8,7 @@ from lutnet.record import Record
 
 MAX_WORD_BITS = 32
 MAX_FRACTION_BITS = 900
-"""Any word times its step is then an exact double."""
+"""Within this limit, any word times its step is an exact double."""
 
 
 class _Quantiser(Record):

@@ -163,7 +163,7 @@ def _with_labels(frame: Frame, y: Any, request: Request) -> tuple[Frame, Request
 
 
 def _read_unnamed(source: Any, request: Request) -> RawSamples | None:
-    """Any source but a table or other text."""
+    """Read any source that is not a table or other text."""
     if isinstance(source, str):
         return named.read_digits(request) if source == "digits" else named.read_jets(request)
     if not isinstance(source, Path):

@@ -138,7 +138,7 @@ def audio_words(words: dict[str, FixedWord]) -> dict[str, FixedWord]:
     """The declared words, or else s16, each scaled so that it spans a file's full scale."""
     words = {"": FixedWord(name="", bits=AUDIO_BITS, signed=True)} | words
     if not all(word.signed for word in words.values()):
-        raise LutnetError("Sound swings both ways, so its --format is a signed one, such as s12.")
+        raise LutnetError("Sound has negative values, so give a signed --format, such as s12.")
     return {
         name: word.model_copy(update={"fraction": word.bits - AUDIO_BITS})
         for name, word in words.items()

@@ -47,13 +47,14 @@ class Samples:
     all_normal: bool = False
     """The rows are all of class 0, and class 1 is whatever is unlike them."""
     framing: Framing | None = None
-    """Set for a signal. Then `names` are its channels, and a row is a window's [channel, time]."""
+    """The window and hop of a signal. `names` are then its channels, and a row is [channel,
+    time]."""
     starts: NDArray[np.intp] | None = None
     """Where each window begins in the signal. Those that overlap stay on one side of a split."""
 
     @property
     def steps(self) -> "Samples":
-        """For a signal, a row for each time step of each window. A table is that as it is."""
+        """A signal with a row for each time step of each window. A table is returned unchanged."""
         if self.framing is None:
             return self
         values = self.values.reshape(len(self), len(self.names), -1).swapaxes(1, 2)
@@ -71,7 +72,7 @@ class Samples:
 
     @cached_property
     def digest(self) -> str:
-        """The same only for the same samples."""
+        """A hash that identifies the samples."""
         facts = (self.names, self.categories, self.image_shape, self.layout, self.target)
         digest = hashlib.sha256(repr((facts, self.words, self.values.dtype.str)).encode())
         digest.update(self.guidance.digest.encode())

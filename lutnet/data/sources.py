@@ -19,7 +19,7 @@ from lutnet.errors import LutnetError
 
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 MOST_VALUES = 1 << 28
-"""Samples times features. As floats, they take 2 GB, as eight times as many pixels do."""
+"""The most samples times features. As floats they take 2 GB, as do eight times as many pixels."""
 MOST_FEATURES = 1 << 18
 
 
@@ -62,7 +62,7 @@ class Request:
     """The columns with a format of their own, which are kept too. The label may be among them."""
     group: str | None = None
     signal: SignalOptions | None = None
-    """Set if the data is a signal. Its `names` are then those of the channels."""
+    """How to cut the data if it is a signal. `names` are then those of the channels."""
     model: ModelColumns | None = None
     """If there is a model, its columns are the features, and the labels may be absent."""
 
@@ -75,11 +75,11 @@ class RawSamples:
     values: NDArray[Any]
     categories: dict[int, tuple[str, ...]] = field(default_factory=dict)
     shape: tuple[int, ...]
-    """That of one sample in its source. A row of `values` is that, flattened."""
+    """The shape of one sample in its source. A row of `values` is that sample, flattened."""
     is_image: bool = False
     """Whether the source is known to hold pictures."""
     signal: SignalOptions | None = None
-    """Set for sound files, which their reader has cut into windows."""
+    """How the reader cut sound files into windows."""
     groups: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     label_name: str = "label"

@@ -101,7 +101,7 @@ def read_table(grid: Grid, request: Request) -> RawSamples:
 
 
 def exported_name(name: str) -> str:
-    """As exporters to ONNX spell a column: with `_` for whatever is not a letter or a digit."""
+    """A column's name as exporters to ONNX spell it, with `_` for all but letters and digits."""
     return re.sub(r"\W", "_", name)
 
 
@@ -337,7 +337,7 @@ def _labels(grid: Grid, column: int, name: str) -> Cells:
     for text in sorted(texts):
         if not text or (numeric and is_missing(text)):
             place = grid.place((cells == text).argmax())
-            raise LutnetError(f"{place}: the label {name!r} is missing. Mend or remove the row.")
+            raise LutnetError(f"{place}: the label {name!r} is missing. Fill or remove the row.")
     if not is_text(grid.columns[column]):
         return grid.columns[column]
     if numeric:

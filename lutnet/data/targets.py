@@ -23,7 +23,7 @@ class Classes(Record):
     word: tuple[int, int] | None = None
     """The least and the greatest word that the port is made for; by default, the indices."""
     score_word: tuple[int, int] | None = None
-    """The same for each score; by default, what the scores can be."""
+    """The range of words that each score's port is made for. By default it is the scores' own."""
     label_type: Literal["int", "float", "bool"] | None = None
     """What the labels are in Python, if they are not texts."""
 

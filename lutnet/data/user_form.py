@@ -73,5 +73,5 @@ class UserForm:
 
 
 def _key(cell: Any) -> float | str:
-    """The same for a cell and for what the reader made of it."""
+    """A key that is the same for a cell and for what the reader made of it."""
     return identity(category_of(plain_text(str(cell)).strip()))

@@ -120,7 +120,7 @@ def build(model: Model, out: Place = OUT, *, data: Data | None = None, **options
 
 
 def _kept(earlier: Recipe, board: Place | None, chosen: Board) -> Recipe:
-    """Of the training run's recipe, what still holds on this board."""
+    """The part of the training run's recipe that still holds on this board."""
     kept = earlier.model_dump(exclude={"pipeline", "output"})
     kept |= {"target": chosen.family, "device": chosen.device, "scores": bool(earlier.score_ports)}
     if earlier.target != chosen.family or not earlier.may_fold:

@@ -83,7 +83,7 @@ class Folder:
                 )
 
     def checksum_of(self, name: str) -> str | None:
-        """Of the file as lutnet wrote it."""
+        """The checksum of the file as lutnet wrote it."""
         return self._ledger.get(name)
 
     def is_intact(self, name: str) -> bool:

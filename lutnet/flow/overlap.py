@@ -21,9 +21,9 @@ class SplitRows(NamedTuple):
     """The rows on each side of a training run, as hashes."""
 
     training_rows: Hashes
-    """Of the features, sorted and without repeats."""
+    """The hashes of the training rows' features, sorted and without repeats."""
     test_rows: Hashes
-    """Of the features, in the order of the test part."""
+    """The hashes of the test rows' features, in the order of the test part."""
     test_labels: Hashes
 
     @classmethod

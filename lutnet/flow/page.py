@@ -102,7 +102,7 @@ def _curve(history: list[Any], is_accuracy: bool) -> dict[str, Any]:
 
 
 def _roc(curves: tuple[RocCurve, ...], result: Assessment) -> dict[str, Any]:
-    """With the rate on a scale of logarithms, since working points lie at its low end."""
+    """The ROC plot. Its rate is on a log scale, since working points lie at the low end."""
     points = [np.array(curve.points) for curve in curves]
     least = min(rate for each in points for rate in each[:, 1] if rate > 0)
     across, up = np.arange(min(-1, np.floor(np.log10(least))), 1), np.linspace(0, 1, 6)

@@ -190,7 +190,8 @@ def read_samples(network: Network, data: Data, **options: Any) -> Samples:
 def read_labelled_if_possible(
     network: Network, data: Data, without: str, **options: Any
 ) -> Samples:
-    """With labels, or else with none and a warning that starts with what happens `without` them."""
+    """Read the samples, with labels if possible. If not, a warning says what happens `without`
+    them."""
     try:
         return read_samples(network, data, labelled=True, **options)
     except LutnetError as error:

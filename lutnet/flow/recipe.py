@@ -260,7 +260,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
 
 
 def path_text(data: object) -> str | None:
-    """None for data in memory, which a recipe cannot name."""
+    """The path as text, or None for data in memory, which a recipe cannot name."""
     return str(data) if isinstance(data, str | Path) else None
 
 

@@ -31,7 +31,8 @@ _INHERITED = {
 
 
 def inherited_options(start: Model) -> dict[str, Any]:
-    """Those of the run that trained the model, as far as they shape the design and its ports."""
+    """The options of the run that trained the model, as far as they shape the design and its
+    ports."""
     network = open_model(start)
     if not isinstance(start, Network):
         with suppress(OSError, ValueError, KeyError, TypeError):

@@ -125,7 +125,7 @@ def taught(
 
 
 def teacher_score(network: Network, dataset: Dataset, settings: Settings) -> TeacherScore | None:
-    """None if there was no teacher."""
+    """The teacher's score and agreement, or None if there was no teacher."""
     if dataset.train.soft is None and dataset.test.soft is None:
         return None
     test, compared, score = dataset.test, dataset.test, None
@@ -198,7 +198,7 @@ class _Meaning:
 
     target: Target
     kind: str = "values"
-    """Or labels, probabilities or logits."""
+    """One of values, labels, probabilities or logits."""
     columns: dict[float | str, int] | None = None
     """The class of the target for each of the teacher's, in the teacher's order."""
 
@@ -226,7 +226,7 @@ class _Meaning:
                 )
             if not (truth or task):
                 log.info(
-                    "The teacher's number is learnt. If it is a score, give --task classification."
+                    "The teacher's output is a value. If it is a score, give --task classification."
                 )
             return cls(truth if isinstance(truth, Value) else Value(name=name))
 
@@ -256,7 +256,7 @@ class _Meaning:
         )
 
     def __call__(self, answers: Answers) -> Answers:
-        """As `Samples.soft`."""
+        """The answers in the form of `Samples.soft`."""
         if self.columns is None:
             return answers.astype(np.float64)
         assert isinstance(self.target, Classes)

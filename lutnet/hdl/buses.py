@@ -101,7 +101,7 @@ def _gather(
 
 
 def _bits(joined: str) -> list[Bit]:
-    """Of an RTLIL signal, lowest first."""
+    """The bits of an RTLIL signal, lowest first."""
     parts = reversed(re.findall(r"(\S+) \[(\d+)(?::(\d+))?\]", joined))
     return [(wire, n) for wire, high, low in parts for n in range(int(low or high), int(high) + 1)]
 
@@ -119,7 +119,7 @@ def _joins(places: dict[Bit, tuple[_Bus, int]]) -> list[str]:
 
 
 def _without_idle(body: str, loose: str) -> str:
-    """Without the unnamed and `loose` wires that are only another name for something."""
+    """Remove the unnamed and `loose` wires that are only another name for something."""
     while True:
         uses = Counter(_NAME.findall(body))
         joined = re.findall(rf"^connect (\$\d+|{loose}) ", body, re.M)

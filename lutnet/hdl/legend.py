@@ -175,5 +175,5 @@ def _bits(port: str, first: int, width: int) -> str:
 
 
 def _number(value: float) -> str:
-    """With every digit, so that a word worked out from the comment is the model's."""
+    """The number with every digit, so that a word worked out from the comment is the model's."""
     return repr(float(value)).removesuffix(".0")

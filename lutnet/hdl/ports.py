@@ -51,7 +51,7 @@ class Port(Record):
     direction: Literal["input", "output"]
     """Either input or output."""
     width: int
-    """Its bits."""
+    """The port's width in bits."""
     signed: bool | None = None
     """For a word of the wrapper, whether it is in two's complement."""
 
@@ -91,7 +91,7 @@ class Wrapper(Record):
     module: str
     """The wrapper's name."""
     ports: tuple[Port, ...]
-    """Its ports."""
+    """The wrapper's ports."""
     flip_flops: int
     """The flip-flops that it adds."""
     luts: int
@@ -104,7 +104,7 @@ class StreamStage(Record):
     cycles: int
     """The clocks for which it is busy with each frame."""
     units: int | None = None
-    """Its arithmetic units, or None if it takes a pixel a clock."""
+    """The stage's arithmetic units, or None if it takes a pixel a clock."""
     lanes: int | None = None
     """The inputs that a unit takes in one clock."""
     weights: Style | None = None
@@ -267,7 +267,8 @@ def _words(
 
 
 def _wrapper(design: MappedDesign, words: Sequence[Slice], bus_width: int) -> Wrapper:
-    """Its controls do not depend on the pipeline, so that a deeper one breaks no instance of it."""
+    """Describe the wrapper. Its controls are the same for any pipeline, so no instance of it
+    breaks."""
     controls = [each for each in CONTROLS if design.plan or not each.endswith("_ready")]
     ports = [Port(name=n, direction=_HANDSHAKES.get(n, "input"), width=1) for n in controls]
     if not words[0].wrapper_port:

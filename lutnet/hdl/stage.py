@@ -88,7 +88,7 @@ def memory(
 
 
 def lookup(index: Value, table: Sequence[int]) -> Value:
-    """For a table with few entries that differ from the rest."""
+    """The entry at `index`. It suits a table with few entries that differ from the rest."""
     [(usual, _)] = Counter(table).most_common(1)
     result: Value = Const(usual)
     for place, entry in enumerate(table):

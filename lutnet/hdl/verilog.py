@@ -49,7 +49,7 @@ class Probe(NamedTuple):
     value: int
     layer: str
     wire: str
-    """Its name once the design is flattened: the instance, a dot, and the wire."""
+    """The wire's name once the design is flattened: the instance, a dot, and the wire."""
     position: int
     offset: int
     inverted: bool

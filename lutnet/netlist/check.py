@@ -34,7 +34,7 @@ MAX_STORED_BITS = 1 << 26
 MAX_READ_VALUES = 1 << 26
 """The pixels under a layer's window, over all its positions."""
 MAX_ALL_VALUES = 1 << 24
-"""In all feature maps and windows. A short file can describe far more than memory holds."""
+"""The most values in all feature maps and windows. A short file could otherwise fill memory."""
 
 
 def check(network: Network) -> None:

@@ -15,7 +15,7 @@ from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import Argmax, Threshold
 
 _STAGE_LEVELS = 12
-"""About the LUTs on a path through one stage of a streaming core."""
+"""The usual number of LUTs on a path through one stage of a streaming core."""
 _ROUNDING = 1e-6
 CLOCK_MARGIN = 0.95
 """A cut is aimed at this share of the period, since a stage costs less than routing again."""

@@ -23,7 +23,7 @@ from lutnet.progress import progress
 from lutnet.targets.families import FAMILIES, FamilyName, Goal, check_options
 
 Folds = int | Mapping[str, Fold]
-"""By the name of a layer; or the units of every layer that can be folded."""
+"""The folding of each layer by its name, or the units of every layer that can be folded."""
 
 MAX_PIPELINE = 32
 
@@ -32,7 +32,7 @@ _BLOCK_PENALTY = 8
 _LOOSE_PENALTY = 0.05
 """What a flip-flop is worth in LUTs, where it does not count as one."""
 _MARGIN = 1.03
-"""On the estimate, since Yosys and not the mapper builds the control."""
+"""A margin on the estimate, since Yosys and not the mapper builds the control."""
 _DOUBT = 1.25
 """A guess is seldom too high by more than this."""
 _SLACK = 0.97
@@ -44,7 +44,7 @@ class Plan:
     """A streaming core. Its sizes are estimates, and its timing is exact."""
 
     network: Network
-    """As it is streamed, with any layers of sums as dense layers."""
+    """The Network as it is streamed, with any layers of sums as dense layers."""
     family: FamilyName
     goal: Goal
     pipeline: int
@@ -53,7 +53,7 @@ class Plan:
 
     @property
     def shape(self) -> Shape:
-        """Of a frame. A beat is one pixel with all its channels."""
+        """The shape of a frame. A beat is one pixel with all its channels."""
         return input_shape(self.network)
 
     @cached_property
@@ -68,7 +68,7 @@ class Plan:
 
     @property
     def luts(self) -> int:
-        """On iCE40, logic cells."""
+        """The estimated LUTs, or on iCE40 the logic cells."""
         return ceil(total(*self.sizes).cells(self.family) * _MARGIN)
 
     @property
@@ -77,7 +77,7 @@ class Plan:
 
     @property
     def ram_bits(self) -> int:
-        """All the bits of those blocks, used or not."""
+        """The bits of the block RAMs, whether they are used or not."""
         return self.ram_blocks * FAMILIES[self.family].ram.block_bits
 
     @cached_property
@@ -154,7 +154,8 @@ def guess(network: Network, family: FamilyName, cycles: int, ram: int | None) ->
 
 @progress("Choosing the folding")
 def _fold_if_better(blank: Plan, limits: _Limits, parallel: float) -> Plan | None:
-    """For a dense network, whose fully parallel core meets any limit on cycles or RAM."""
+    """Fold a dense network if that is better than its parallel core, which needs no cycles or
+    RAM."""
     (luts, _, cycles, folds), network = limits, blank.network
     if not folds and cycles in (None, 1) and parallel <= (luts or inf):
         return None

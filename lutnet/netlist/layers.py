@@ -54,7 +54,7 @@ class _Layer(Record):
 
     @property
     def shape(self) -> Shape:
-        """Of the feature map that it gives. A parallel layer gives one pixel."""
+        """The shape of the feature map that it gives. A parallel layer gives one pixel."""
         return (self.channels, *(self.window.grid if self.window else (1, 1)))
 
     @property
@@ -82,9 +82,9 @@ class Layer(_Layer):
     """Follows from the nodes and the window."""
     nodes: tuple[SerializeAsAny[Node], ...]
     fill: int = 0
-    """If it slides: the value of the padding."""
+    """The value of the padding, if the layer slides."""
     outputs: tuple[int, ...] = ()
-    """If it slides: the value that each channel of the result takes."""
+    """The value that each channel of the result takes, if the layer slides."""
     steps: tuple[KernelStep, ...] = ()
 
     @classmethod
@@ -196,7 +196,7 @@ class _Compact(_Layer):
 
     @property
     def nodes(self) -> tuple[Node, ...]:
-        """At one window position."""
+        """The nodes at one window position."""
         return tuple(node for layer in self.kernel.layers for node in layer.nodes)
 
     def output_ranges(self, channels: Sequence[ValueRange]) -> list[ValueRange]:
@@ -235,7 +235,7 @@ class Convolution(_Compact):
 
     @classmethod
     def of(cls, weights: ArrayLike, bias: ArrayLike = 0, **fields: Any) -> "Convolution":
-        """From `weights` as [filter, channel, row, column], or flattened to [filter, value]."""
+        """Build the layer from `weights` as [filter, channel, row, column] or [filter, value]."""
         rows = np.asarray(weights).reshape(len(np.asarray(weights)), -1)
         if rows.shape[1] != fields["window"].size or not np.isin(rows, (-1, 0, 1)).all():
             raise LutnetError(f"Each filter needs {fields['window'].size} weights of -1, 0 or +1.")
@@ -251,7 +251,7 @@ class Convolution(_Compact):
 
     @property
     def weights(self) -> NDArray[np.int8]:
-        """As [filter, value of the window]. Read only."""
+        """The weights as a read-only array of [filter, value of the window]."""
         return _weights(self.filters, self.window.size)
 
     @property
@@ -351,7 +351,7 @@ class Tiled(_Compact):
 
     @property
     def bits(self) -> NDArray[np.uint8]:
-        """As [neuron, tile, stored bit]."""
+        """The stored bits as [neuron, tile, stored bit]."""
         rows = [from_hex(neuron.bits, self.tiles * self.stored) for neuron in self.neurons]
         return np.array(rows).reshape(self.channels, self.tiles, self.stored)
 

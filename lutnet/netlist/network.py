@@ -41,10 +41,10 @@ class Netlist(Record):
     """
 
     layers: tuple[AnyLayer, ...]
-    """In order. Each reads the input words and the layers before it."""
+    """The layers in order. Each reads the input words and the layers before it."""
 
     framing: Framing | None = None
-    """If it is a model of a signal. Each input word is then one sample of a channel."""
+    """The window and hop of a model of a signal. Each input word is then one channel's sample."""
 
     @property
     def input_ranges(self) -> list[ValueRange]:
@@ -215,7 +215,7 @@ class Network(Netlist):
 
     @property
     def output_width(self) -> int:
-        """Of port `y`."""
+        """The width of port `y`."""
         return self.ports()["y"].width
 
     def ports(self, *, scores: Scores = False) -> dict[str, Bus]:

@@ -31,7 +31,7 @@ class ValueRange(NamedTuple):
 
     @classmethod
     def of_word(cls, width: int, *, signed: bool = False) -> "ValueRange":
-        """Of a word of `width` bits."""
+        """The range of a word of `width` bits."""
         low = -(1 << width - 1) if signed else 0
         return cls(low, low + (1 << width) - 1)
 

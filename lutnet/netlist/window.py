@@ -17,7 +17,7 @@ Shape = tuple[int, int, int]
 """Channels, rows and columns. A feature map's values are in that order, as torch has them."""
 
 OUTSIDE = -1
-"""In place of a position that lies in the padding."""
+"""The marker for a position that lies in the padding."""
 
 
 class Window(Record):
@@ -70,7 +70,7 @@ class Window(Record):
         return self.kernel == self.shape[1:] and not self.padded
 
     def pixels(self) -> NDArray[np.intp]:
-        """As [position, tap]: the index in raster order of the pixel there, or `OUTSIDE`."""
+        """For each [position, tap], the raster index of the pixel there, or `OUTSIDE`."""
         _, height, width = self.shape
         row, column = (
             (np.arange(count) * step - pad)[:, None] + np.arange(kernel)

@@ -45,7 +45,7 @@ class Synthesis(Resources):
     """The most logic levels on such a path: its LUTs, and on Xilinx its blocks of 8 carries."""
     route_throughs: int
     ram_bits: int = 0
-    """All the bits of those blocks, used or not."""
+    """The bits of the block RAMs, whether they are used or not."""
     lut_ram: int = 0
     """The LUTs, of those counted, that are RAM or shift registers."""
     muxes: int

@@ -27,7 +27,7 @@ class CellNetlist:
             net: name for name, cell in self.cells.items() for _, _, net in _pins(cell, "output")
         }
         self.route_throughs = self._find_route_throughs(library)
-        """By carry cell, the positions whose select takes a LUT just to be reached."""
+        """For each carry cell, the positions whose select takes a LUT just to be reached."""
 
     def _find_route_throughs(self, library: Library) -> dict[str, list[int]]:
         # A select is wired to one output of the one LUT beside it, so a LUT serves one at most.
@@ -103,7 +103,8 @@ class CellNetlist:
         return total
 
     def lone_flip_flops(self) -> int:
-        """Those that cannot share the logic cell of a LUT, since they are not its only reader."""
+        """The flip-flops that cannot share a LUT's logic cell, since they are not its only
+        reader."""
         luts = {net for net, name in self._drivers.items() if self.costs[name].luts}
         cells = (self.cells[name] for name, cost in self.costs.items() if cost.ffs)
         sources = (cell["connections"]["D"][0] for cell in cells)

@@ -44,7 +44,7 @@ class Body:
     registers: dict[int, tuple[int, int, int]] = field(default_factory=dict)
     """The source, clock and initial value of each."""
     memories: dict[int, ReadPort] = field(default_factory=dict)
-    """By each wire that one drives."""
+    """The read port that drives each wire."""
     instances: dict[str, tuple["Body", dict[int, int]]] = field(default_factory=dict)
     """The body of each, and the wire here that each of its wires became."""
 

@@ -47,7 +47,7 @@ class ReadPort(NamedTuple):
 def read_ports(
     module: str, parameters: Mapping[str, str], pins: Mapping[str, Nets]
 ) -> Iterator[ReadPort]:
-    """For a cell as `memory_collect` leaves it, with reads that are not yet clocked."""
+    """The read ports of a cell as `memory_collect` leaves it, with reads not yet clocked."""
     width, bits, size, offset, reads, writes = (
         int(parameters[name], 2)
         for name in ("WIDTH", "ABITS", "SIZE", "OFFSET", "RD_PORTS", "WR_PORTS")

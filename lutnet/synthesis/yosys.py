@@ -43,7 +43,7 @@ def synthesised(sources: Sources, top: str, family: FamilyName, *, ram: bool = F
 
 
 def lower_verilog(sources: Sources, top: str, family: FamilyName, *, ram: bool = False) -> bytes:
-    """As JSON, the modules of the Verilog as it is written, with only constants folded."""
+    """Lower the Verilog as written, with only constants folded, and give its modules as JSON."""
     with job() as scratch, ThreadPoolExecutor(1) as background:
         read = [*STRICT, _read(scratch, sources)]
         if not ram:
@@ -69,7 +69,7 @@ def _check_drivers(sources: Sources) -> None:
 def lower_netlist(
     netlist: bytes, top: str, family: FamilyName, *, ram: bool = False, strict: bool = False
 ) -> bytes:
-    """As JSON, the modules of a result of `synthesised`."""
+    """Lower a result of `synthesised`, and give its modules as JSON."""
     with job() as scratch:
         (scratch.folder / "netlist.json").write_bytes(netlist)
         # The pins and the contents of a block RAM that are not in use are left undefined.

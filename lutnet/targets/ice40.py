@@ -120,7 +120,7 @@ def _pll(board: Board) -> Pll:
     else:
         instance, after = partial(_pll_instance, from_pad), (2, 4, 8, 16, 32, 64)
         return Pll(instance, range(1, 17), range(1, 129), after, (10, 133), (533, 1066), (16, 275))
-    raise LutnetError(f"{board.name} cannot use a PLL: {fault}. Mend that, or leave out --clock.")
+    raise LutnetError(f"{board.name} cannot use a PLL: {fault}. Fix that, or leave out --clock.")
 
 
 def _pll_instance(from_pad: bool, m: Module, pll: PllSetting, wiring: Wiring) -> Instance:

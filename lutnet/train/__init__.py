@@ -43,7 +43,8 @@ def __dir__() -> list[str]:
 
 
 def _called_through_its_module(function: _Function) -> _Function:
-    """For a function with its module's name: importing the module binds that name to it."""
+    """Make a function's module callable, since importing the module binds their shared name to
+    it."""
 
     class CallableModule(ModuleType):
         __call__ = __wrapped__ = staticmethod(function)  # type: ignore[var-annotated]

@@ -73,7 +73,7 @@ class VoteCounter:
         self.effective_votes = power * min(
             votes // len(weights), _VOTES_A_STEP * top * self.fan_ins[-1]
         )
-        """About the votes of a plain count whose score spreads as widely."""
+        """The number of votes in a plain count whose score would spread about as widely."""
 
     def __call__(self, votes: Tensor) -> Tensor:
         """The scores, [sample, group], of [sample, vote]. This defines them and their gradient."""

@@ -137,7 +137,7 @@ class Tables(LutLayer):
         return slopes
 
     def _start_entries(self, slopes: Tensor) -> None:
-        """From each output's weight on each pin, [weight, output, pin]."""
+        """Set the first entries from each output's weight on each pin, [weight, output, pin]."""
         patterns = (torch.arange(1 << self.k) >> torch.arange(self.k)[:, None] & 1) * 2.0 - 1
         slopes = slopes / slopes.abs().amax(dim=2, keepdim=True).clamp(min=1e-9)
         entries = (0.5 + _FIRST_SLOPE * slopes @ patterns).clamp(0, 1)

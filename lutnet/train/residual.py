@@ -46,11 +46,11 @@ class Residual(nn.Module):
         super().__init__()
         self.levels = levels
         self.exponents = nn.Parameter(-torch.arange(levels, dtype=torch.float32))
-        """Of the magnitudes, to base 2."""
+        """The logarithms of the magnitudes, to base 2."""
 
     @classmethod
     def of_word(cls, bits: int) -> Self:
-        """For a layer that reads the bit planes of words, the most significant first."""
+        """The levels for a layer that reads the bit planes of words, the most significant first."""
         return cls(bits).requires_grad_(False)
 
     def forward(self, values: Tensor) -> Tensor:

@@ -56,7 +56,7 @@ class Schedule:
             _check_size(layer)
         self._decayed = [each for each in self.layers if each.plan.prune or each.plan.kind != "bnn"]
         self.luts = LutOptimiser(nn.ModuleList(plain_tables(model)), steps, rate=rate)
-        """Of the layers that are tables from the start."""
+        """The optimiser of the layers that are tables from the start."""
         self.renew()
 
     def zero_grad(self) -> None:

@@ -42,7 +42,7 @@ class Tiling:
         self.lanes = torch.cat(
             [self.columns + level * channels * taps for level in range(levels)], 1
         )
-        """The same with every level."""
+        """The inputs of each tile, with every level."""
         order = torch.arange(window.channels).view(levels, -1, min(width, channels))
         self.channel_order = order.transpose(0, 1).flatten()
         """The order of the channels in which each tile's levels come together."""

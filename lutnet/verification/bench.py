@@ -29,7 +29,7 @@ class Difference(NamedTuple):
     tap: Tap
     expected: int
     got: int | None
-    """None if a bit was x or z."""
+    """The hardware's value, or None if a bit was x or z."""
 
 
 class Outcome(NamedTuple):

@@ -61,7 +61,7 @@ class _Manifest(Record):
     """Release 0.2.0 had one for each goal, and its budget was for the LUTs alone."""
     triplicated: tuple[int, ...] = ()
     files: tuple[Annotated[str, Field(pattern=r"^(rtl|sim)/\w+\.\w+$")], ...]
-    """All that `design_files` made."""
+    """The files that `design_files` made."""
     instances: dict[str, str]
     probes: tuple[Probe, ...]
     limits: _StoredLimits = _StoredLimits()

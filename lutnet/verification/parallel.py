@@ -104,7 +104,7 @@ def _layer_bench(
 
 
 def _timed_values(network: Network, forced: set[int]) -> set[int]:
-    """In the core of a signal, those that depend on its timer, even with these values `forced`."""
+    """The values of a signal's core that depend on its timer, even with these values `forced`."""
     timed: set[int] = set()
     for number, _, node in network.numbered() if network.framing else ():
         if isinstance(node, Delay | MovingSum) or timed.intersection(node.sources) - forced:

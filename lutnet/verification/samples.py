@@ -59,7 +59,7 @@ class Stimulus:
 
 
 def compare(got: NDArray, expected: NDArray, taps: Sequence[Tap]) -> Outcome:
-    """Both arrays are [sample, tap]."""
+    """Compare two arrays of [sample, tap]."""
     differs, first = got != expected, None
     for sample, column in np.argwhere(differs)[:1].tolist():
         values = int(expected[sample, column]), int(got[sample, column])

@@ -78,6 +78,6 @@ class SampleSchedule(NamedTuple):
 
 
 def windows_ending(recordings: Words, ends: NDArray[np.intp], window: int) -> Words:
-    """As flat rows, by result and then by lane."""
+    """The windows as flat rows, ordered by result and then by lane."""
     views = np.lib.stride_tricks.sliding_window_view(recordings, window, 1)
     return views[:, ends - window].swapaxes(0, 1).reshape(len(ends) * len(recordings), -1)

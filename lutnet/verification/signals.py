@@ -24,9 +24,9 @@ from lutnet.verification.schedule import SampleSchedule, windows_ending
 from lutnet.verification.taps import Tap, port_taps, probe_taps
 
 _SAMPLES = 1 << 20
-"""About so many go into the random windows, and again into the windows of the long streams."""
+"""About this many samples go into the random windows, and as many into the long streams."""
 _MOST_RESULTS = 32
-"""Of one long stream, whose values are compared."""
+"""The most results of one long stream whose values are compared."""
 _BATCH_CLOCKS = 256
 
 

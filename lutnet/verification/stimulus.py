@@ -59,7 +59,7 @@ def directed_words(network: Network, count: int, rng: np.random.Generator) -> Wo
 
 
 def _flat(windows: Words) -> Words:
-    """From [window, time, channel]."""
+    """Flat rows, from an array of [window, time, channel]."""
     return windows.swapaxes(1, 2).reshape(len(windows), -1)
 
 
@@ -70,7 +70,7 @@ def directed_samples(network: Network, count: int, rng: np.random.Generator) -> 
 
 
 def _nodes(network: Network) -> list[Node]:
-    """Those before any sliding layer."""
+    """The nodes that come before any sliding layer."""
     layers = takewhile(lambda layer: not layer.window, network.layers)
     return [node for layer in layers for node in layer.nodes]
 

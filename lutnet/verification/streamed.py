@@ -30,7 +30,7 @@ from lutnet.verification.testbench import frame_bits
 
 _CORNERS = 256
 _DEEP = 2 * LANES
-"""So many samples, all corners or random, are checked at every stage and also sent with stalls."""
+"""This many samples, all corners or random, are checked at every stage and sent with stalls."""
 _QUICK_CYCLES = 2000
 """A core with an interval up to this gets more patterns of stalls and more random samples."""
 _OTHER_CYCLES = {"verilator": 1_000_000, "icarus": 20_000, "amaranth": 5_000}
@@ -43,7 +43,7 @@ class _FeatureMap(NamedTuple):
     instance: str
     widths: list[int]
     planes: Planes
-    """As [block, pixel, bit, word]."""
+    """The expected bits, as [block, pixel, bit, word]."""
 
 
 def _stage_watch(loaded: Loader, expected: _FeatureMap, frames: int) -> Watch | None:

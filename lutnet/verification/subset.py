@@ -1,4 +1,4 @@
-"""Which of a folder's Verilog files make up the core, and whether lutnet can vouch for them."""
+"""Which of a folder's Verilog files make up the core, and whether they keep to the subset."""
 
 import re
 from collections import Counter

@@ -35,11 +35,11 @@ _CONSTRUCTS = {
 
 
 class OutsideSubsetError(LutnetError):
-    """The Verilog holds something that is not in the subset that lutnet can vouch for."""
+    """The Verilog holds something that is not in the subset that lutnet accepts."""
 
 
 def without_comments(text: str) -> str:
-    """With the same line numbers."""
+    """The text without its comments, but with the same line numbers."""
     return _COMMENT.sub(lambda m: " " + "\n" * m[0].count("\n") if m[1] else m[0], text)
 
 

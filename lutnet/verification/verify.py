@@ -98,7 +98,7 @@ def verify_design(
 
 
 def _lowered_netlist(design: Design) -> bytes | None:
-    """None if it holds block RAM of which Yosys has no model."""
+    """The lowered netlist, or None if it holds block RAM of which Yosys has no model."""
     name, family, ram = design.options.name, design.options.target, design.is_streamed
     lacks_model = ram and not FAMILIES[family].library.models_ram
     if lacks_model and (

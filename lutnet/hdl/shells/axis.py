@@ -166,5 +166,5 @@ class AxiStream(Component):
 
 
 def _index(count: int, name: str) -> Signal:
-    """Never of no bits, which Verilog cannot declare."""
+    """A signal that counts to `count`. It has at least one bit, since Verilog needs that."""
     return Signal(range(max(2, count)), name=name)

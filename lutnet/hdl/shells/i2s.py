@@ -31,7 +31,7 @@ class Sampling(NamedTuple):
 
     @classmethod
     def nearest(cls, rate: float, mhz: float, slowest: float, fastest: float) -> "Sampling":
-        """For `rate` samples a second, from a microphone whose own rate has these limits."""
+        """The sampling nearest to `rate`, for a microphone whose own rate has these limits."""
         frames = 1 << max(0, ceil(log2(slowest / rate)))
         wanted, least = (
             Fraction(mhz * 1e6 / (2 * SLOT * each)) for each in (rate * frames, fastest)

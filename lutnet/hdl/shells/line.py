@@ -73,7 +73,7 @@ class Transmitter(Component):
 
 
 def _bit_timer(m: Module, divisor: int, running: Signal) -> Countdown:
-    """Over in the last clock of each bit."""
+    """A timer that is `over` in the last clock of each bit."""
     timer = Countdown(divisor - 1, "timer", reset_less=True)
     with m.If(~running | timer.over):
         m.d.sync += timer.restart()

@@ -35,9 +35,9 @@ class Fault(IntFlag):
     REFUSED = 1
     """The request had another model's hash."""
     DAMAGED = 2
-    """Its CRC was wrong."""
+    """The request's CRC was wrong."""
     OVERRUN = 4
-    """Its septets came faster than the core took them."""
+    """The request's septets came faster than the core took them."""
 
 
 def model_hash(network: Network) -> int:

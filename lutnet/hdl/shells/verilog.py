@@ -12,7 +12,8 @@ from lutnet.hdl.verilog import convert
 
 
 def axis_module(shell: AxiStream, name: str) -> str:
-    """With the synchronous reset `aresetn`, and names from which Vivado infers the interfaces."""
+    """The AXI shell's Verilog, with the synchronous reset `aresetn` and the names that Vivado
+    knows."""
     m, clock, running = Module(), Signal(name="aclk"), Signal(name="aresetn")
     m.domains.sync = domain = ClockDomain()
     domain.clk = clock
@@ -24,7 +25,7 @@ def axis_module(shell: AxiStream, name: str) -> str:
 
 
 def uart_module(shell: Uart, name: str) -> str:
-    """With `clk` and the synchronous reset `rst`."""
+    """The UART shell's Verilog, with `clk` and the synchronous reset `rst`."""
     m = Module()
     m.domains.sync = domain = ClockDomain()
     m.submodules.shell = shell

@@ -63,7 +63,8 @@ def _any_all(logic: Logic, products: list[list[Function]]) -> Function:
 
 
 class _Match(NamedTuple):
-    """Between two neighbouring runs of scores, whose indices first differ at bit `place`."""
+    """A comparison of two neighbouring runs of scores, whose indices first differ at bit
+    `place`."""
 
     place: int
     upper_wins: Function

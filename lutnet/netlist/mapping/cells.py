@@ -77,7 +77,7 @@ class Loop(NamedTuple):
         return sum(cell.luts(family) for cell in self.logic)
 
     def swept(self, wanted: set[int]) -> "Loop":
-        """Without what the `wanted` nets do not depend on."""
+        """The loop without the parts that the `wanted` nets do not depend on."""
         kept = self._replace(shifts=tuple(s for s in self.shifts if s.outputs[0] in wanted))
         kept = kept._replace(logic=tuple(sweep(self.logic, kept.fed_back)))
         more = set(kept.inputs).intersection(self.outputs)
@@ -172,7 +172,7 @@ class Mapped:
     initial_ones: Collection[int] = ()
     """The nets of the flip-flops that start at 1, so that the delays start at rest."""
     controls: Nets = ()
-    """Of the core of a signal: the nets of `x_valid` and `rst`, which follow those of `x`."""
+    """For the core of a signal, the nets of `x_valid` and `rst`, which follow those of `x`."""
 
     @cached_property
     def flat(self) -> list[Cell]:
@@ -204,7 +204,8 @@ class Mapped:
 
     @cached_property
     def lone_flip_flops(self) -> int:
-        """Those that cannot share the logic cell of a LUT, since they are not its only reader."""
+        """The flip-flops that cannot share a LUT's logic cell, since they are not its only
+        reader."""
         reads = Counter(net for cell in self.flat for net in set(cell.inputs))
         reads.update(net for nets in self.ports.values() for net in nets)
         reads.update(register.source for register in self.registers)
@@ -236,13 +237,13 @@ class Mapped:
 
     @property
     def flip_flops(self) -> list[Register]:
-        """Those that keep state, and those of the pipeline."""
+        """The flip-flops that keep state, and those of the pipeline."""
         state = (Register(s.layer, s.source, *s.outputs) for s in self.shifts if not s.inner)
         return [*state, *self.registers]
 
 
 def flattened(cells: Iterable[Cell]) -> list[Cell]:
-    """With each loop as its logic, and then its flip-flops."""
+    """The cells, with each loop replaced by its logic and then its flip-flops."""
     parts = (cell.logic + cell.shifts if isinstance(cell, Loop) else (cell,) for cell in cells)
     return [cell for part in parts for cell in part]
 
@@ -287,7 +288,7 @@ def levels(
 
 
 def sweep(cells: Sequence[Cell], wanted: Iterable[int]) -> list[Cell]:
-    """Without the cells, and the top positions of adders, that no wanted net depends on."""
+    """Remove the cells, and the top positions of adders, that no wanted net depends on."""
     live = set(wanted)
     kept: list[Cell] = []
     for cell in reversed(cells):

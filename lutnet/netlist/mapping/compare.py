@@ -119,7 +119,8 @@ def _cuts(family: Family, width: int, constants: frozenset[int]) -> frozenset[tu
 
     @cache
     def best(place: int, start: int, inputs: int) -> tuple[float, frozenset[tuple[int, int]]]:
-        """For the constants that begin with `start`, when comparing that far reads `inputs`."""
+        """The best sharing for the constants that begin with `start`, whose comparison reads
+        `inputs`."""
         ending = luts(inputs) if start << place in constants and start & 1 else 0.0
         beyond = {each >> place - 1 for each in constants if _continues(each, place, start)}
 

@@ -15,7 +15,7 @@ Heights = tuple[int, ...]
 TALLEST = 7
 """No counter takes more bits from a column."""
 TABLE_COLUMNS = 4
-"""Above these, only a carry chain takes bits: two a column."""
+"""Above this many columns, only a carry chain takes bits, and it takes two from each."""
 _CHAIN_TIE_BREAK = 0.01
 
 

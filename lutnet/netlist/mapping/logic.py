@@ -26,11 +26,11 @@ class Logic:
     def __init__(self, family: Family, strategy: Strategy, input_width: int) -> None:
         self.family, self.strategy, self.goal = family, strategy, strategy.goal
         self.blocks = 0
-        """Those spent so far of the strategy's."""
+        """The carry blocks that have been used so far."""
         self.layer = 0
         self.cells: list[Cell] = []
         self.private: dict[int, Table] = {}
-        """By net, the tables of nodes that have one reader, which may take them over."""
+        """The table on each net whose node has one reader. That reader may take the table over."""
         self.taken_over: set[int] = set()
         self.counts: list[BuiltCounter] = []
         """The counters of the sum that is being built."""
@@ -107,7 +107,7 @@ class Logic:
         return self._catalogues[table.layer].count(table.inputs) > 1
 
     def node(self, function: Function, readers: int) -> Function:
-        """As `table`, for a bit that so many later nodes and ports read."""
+        """Like `table`, but for a bit that `readers` later nodes and ports read."""
         size = self.size
         bit = self.table(function)
         if self.size == size + 1 and readers == 1 and isinstance(self.cells[-1], Table):

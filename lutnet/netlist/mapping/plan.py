@@ -51,7 +51,7 @@ class _PartialPlan(NamedTuple):
     depth: int
     column: int
     columns: Columns
-    """From `column` up; those below are finished."""
+    """The columns from `column` up. The lower ones are finished."""
     steps: tuple[CounterStep, ...]
 
 
@@ -92,7 +92,7 @@ def _cut_down(
 
 
 def _as_seen(heights: list[int], tallest: int) -> Heights:
-    """Without what no counter can tell apart, so that more heaps share the counters' costs."""
+    """The heights without what no counter can tell apart, so that more heaps share cached costs."""
     return tuple([min(h, tallest if p < TABLE_COLUMNS else 2) for p, h in enumerate(heights)])
 
 

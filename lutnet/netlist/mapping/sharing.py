@@ -19,7 +19,7 @@ _ROUND = 0.7
 """Pairs are counted afresh once the best that is left saves less than this share of the first."""
 
 Digits = dict[tuple[int, int], int]
-"""For a word and its shift, +1 or -1."""
+"""The sign, +1 or -1, of each word at each shift."""
 Pair = tuple[int, int, int, int]
 """Two words, how much further the second is shifted, and the product of their signs."""
 

@@ -13,7 +13,7 @@ from lutnet.targets.families import Goal
 
 Build = Callable[[Strategy], Mapped]
 _LARGE = 2000
-"""Above so many LUTs, a third mapping gains too little for its time."""
+"""Above this many LUTs, a third mapping gains too little for its time."""
 
 
 def size(design: Mapped, budget: int | None = None) -> int:

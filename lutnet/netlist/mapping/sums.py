@@ -23,7 +23,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, bits: Iterable[Function], weights: Iterable[int], offset: int) -> "Terms":
-        """From literals and constants with weights of any sign, each net once."""
+        """Collect literals and constants with weights of any sign, so that each net comes once."""
         by_net: dict[int, int] = defaultdict(int)
         for bit, weight in zip(bits, weights, strict=True):
             if bit.table & 1:

@@ -8,7 +8,7 @@ from lutnet.targets.base.cells import Adder
 
 
 class Timing:
-    """Of a design without registers. `trained` are the layers that hold trained tables."""
+    """The timing of a design without registers. `trained` are the layers with trained tables."""
 
     def __init__(self, design: Mapped, trained: Collection[int] = ()) -> None:
         delays = design.family.delays

@@ -24,7 +24,7 @@ Fold = int | tuple[int, int]
 """Units, or units and the lanes of each."""
 
 _MAPPED_WEIGHTS, _MAPPED_BITS = 2000, 8000
-"""Up to so many weights and bits to add, a parallel layer is mapped rather than guessed at."""
+"""A parallel layer with up to this many weights and bits to add is mapped, and not estimated."""
 _COMPARING = 0.5
 """What a bit costs in a comparison or a pool, as a share of what it costs in a sum."""
 _DEFAULT_LANES = 32
@@ -34,7 +34,7 @@ _MOST_REGISTERS = 60
 
 
 class Choice(NamedTuple):
-    """For one layer, or for a layer and its pool."""
+    """An implementation of one layer, or of a layer and its pool."""
 
     stages: tuple[Stage, ...]
     size: Size
@@ -224,7 +224,7 @@ def _depth(sweep: TileOrder, style: Style, width: int, family: FamilyName) -> in
 
 @cache
 def _table_luts(depth: int, family: FamilyName) -> float:
-    """For one bit of a read-only memory made of LUTs. The smallest merge into what reads them."""
+    """The LUTs for one bit of a read-only memory. The smallest merge into what reads them."""
     entries = 1 << FAMILIES[family].lut_inputs
     leaves = ceil_div(depth, entries)
     if leaves == 1:

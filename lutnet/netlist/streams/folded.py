@@ -36,13 +36,13 @@ class TileArithmetic(NamedTuple):
     """A neuron's sum is `constants + gain * total`, where the total adds a count for each tile."""
 
     stored: NDArray[np.uint8]
-    """As [neuron, tile, bit]."""
+    """The stored bits as [neuron, tile, bit]."""
     constants: NDArray[np.int64]
     gain: int
     most: int
-    """That one tile can count."""
+    """The greatest count that one tile can give."""
     padding: NDArray[np.int64] | None = None
-    """As [neuron, tile]: the count for a tile in the padding, if no value of its lanes gives it."""
+    """The count of a padded tile as [neuron, tile], if no value of its lanes gives that count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Folded:
     pool: Link | None
     sweep: TileOrder
     word_bits: int
-    """Of each lane."""
+    """The width of each lane's word."""
     units: int
     family: FamilyName
     buffer: Style
@@ -89,7 +89,7 @@ class Folded:
 
     @property
     def cycles(self) -> int:
-        """A frame, to read or to write, whichever is longer."""
+        """The clocks to read or to write a frame, whichever takes longer."""
         writes = prod(self.sweep.window.shape[1:]) * self.sweep.slices
         return max(writes, prod(axis.positions for axis in self.sweep.axes) * self.pixel_cycles)
 
@@ -240,7 +240,8 @@ class Folded:
         return Block(inputs=(BIT,) * (first + 1), layers=tuple(builder.layers), outputs=outputs)
 
     def surroundings(self, stored_bits: int, result_bits: int) -> Size:
-        """All but `counter` and `accumulator`, given the widths of a weight word and a result."""
+        """The size of all but `counter` and `accumulator`, given the widths of weights and
+        results."""
         sweep, word = self.sweep, self.sweep.lanes * self.word_bits
         rows, columns = sweep.axes
         extents = [

@@ -30,7 +30,8 @@ class Parallel:
 
     @cached_property
     def positions(self) -> NDArray[np.intp]:
-        """As [row, column]: the shift of the frame, from 0, that completes the window there."""
+        """For each [row, column], the shift of the frame, from 0, that completes the window
+        there."""
         window = self.link.window
         row, column = (
             np.arange(count) * stride - padding + kernel - 1
@@ -47,7 +48,7 @@ class Parallel:
 
     @property
     def cycles(self) -> int:
-        """Shifts a frame."""
+        """The shifts that a frame takes."""
         return max(self.pixels, int(self.positions[-1, -1]) + 1)
 
     @property
@@ -64,11 +65,12 @@ class Parallel:
 
     @cached_property
     def logic(self) -> Block:
-        """From the window's words, and any flags of its kernel, to the words that it gives."""
+        """The logic from the window's words, and any flags of its kernel, to the words that it
+        gives."""
         return self.link.logic
 
     def surroundings(self, family: FamilyName) -> Size:
-        """All but `logic`."""
+        """The size of everything but `logic`."""
         if self.pointwise:
             return Size(3)
         window, pixel = self.link.window, sum(self.link.widths)

@@ -21,7 +21,7 @@ class Axis(NamedTuple):
 
     @property
     def positions(self) -> int:
-        """After pooling."""
+        """The number of window positions after pooling."""
         return ((self.size + 2 * self.padding - self.kernel) // self.stride + 1) // self.pool
 
     @property
@@ -47,12 +47,12 @@ class TileOrder:
 
     @property
     def slices(self) -> int:
-        """Words a pixel."""
+        """The words in one pixel."""
         return ceil_div(self.window.channels, self.lanes)
 
     @property
     def joined(self) -> int:
-        """Pixels a word."""
+        """The pixels in one word."""
         return max(1, self.lanes // self.window.channels)
 
     @cached_property

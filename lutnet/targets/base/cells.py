@@ -8,7 +8,7 @@ from lutnet.boolean.functions import FALSE, Function, nets_of
 from lutnet.targets.base.family import Family
 
 UNUSED = -1
-"""In place of the net of an output that nothing reads."""
+"""The marker for the net of an output that nothing reads."""
 
 
 class Table(NamedTuple):
@@ -59,7 +59,7 @@ class Adder(NamedTuple):
         return family.chain.luts(len(self.left), carry_in=carry_in, carry_out=carry_out)
 
     def with_exit(self) -> "Adder":
-        """With a position that adds nothing, if the last sum and the carry out are both read."""
+        """Add a position that adds nothing, if the last sum and the carry out are both read."""
         if UNUSED in self.outputs[-2:]:
             return self
         left, right, outputs = (*self.left, FALSE), (*self.right, FALSE), (*self.outputs, UNUSED)

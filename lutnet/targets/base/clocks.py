@@ -74,10 +74,10 @@ class Oscillator(NamedTuple):
     """A clock inside the chip, for boards without a crystal."""
 
     instance: Callable[[float, Signal], Instance]
-    """From one of `rates`, and the net to drive."""
+    """Makes the primitive, from one of `rates` and the net to drive."""
     devices: str
     """A pattern for those that have it."""
     rates: tuple[float, ...]
-    """In MHz."""
+    """The frequencies that it can make, in MHz."""
     error: float
     """The share by which it may run fast or slow."""

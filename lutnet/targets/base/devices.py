@@ -14,7 +14,7 @@ create_clock -name clk -period {period:.3f} [get_ports clk]
 set_false_path -from [get_ports rx]
 set_false_path -to [get_ports tx]
 """
-"""In Synopsys's constraint language, which the vendors' tools share."""
+"""The clock's constraint in Synopsys's language, which the vendors' tools share."""
 
 
 class Nextpnr(NamedTuple):
@@ -26,11 +26,11 @@ class Nextpnr(NamedTuple):
     constraints: str
     """The file's suffix."""
     constrain: Callable[[str, str, str], str]
-    """From a port, its pin and the I/O standard. It pulls `rx` up, since an idle line is high."""
+    """Makes a constraint from a port, its pin and the I/O standard. It pulls an idle `rx` high."""
     pack: Callable[[Board], Sequence[str]]
     """A command: a tool of the package or a Python module's dotted name, and its arguments."""
     suffix: str
-    """Of the bitstream."""
+    """The suffix of the bitstream's file."""
     logic: str
     """nextpnr's name for the cell that holds a LUT."""
     prepare: Callable[[dict[str, Any]], None] = lambda _: None
@@ -43,11 +43,12 @@ class VendorTool(NamedTuple):
     name: str
     command: str
     suffix: str
-    """Of the bitstream."""
+    """The suffix of the bitstream's file."""
     pin: str
-    """With the fields `port`, `pin` and `standard`."""
+    """The constraint for one pin, with the fields `port`, `pin` and `standard`."""
     files: Mapping[str, str]
-    """By name, with the fields `top`, `device`, `sources`, `pins`, `period` and `start`."""
+    """The project's files by name. Their fields are top, device, sources, pins, period and
+    start."""
 
 
 class Devices(NamedTuple):
@@ -55,11 +56,11 @@ class Devices(NamedTuple):
 
     example: str
     pattern: str
-    """For a device's name."""
+    """A pattern that a device's name must match."""
     keys: tuple[str, ...]
     """Which of `package`, `speed` and `series` a board's file gives."""
     io_standard: str
-    """For 3.3 V."""
+    """The family's name for the 3.3 V standard."""
     most_luts: int
     """The largest budget that is chosen unasked. More takes long to train and to place."""
     pll: Callable[[Board], Pll]

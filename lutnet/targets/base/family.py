@@ -53,7 +53,7 @@ class Chain:
     """The further positions of those blocks that a chain takes if synthesis infers it."""
 
     def luts(self, positions: int, *, carry_in: bool, carry_out: bool) -> int:
-        """As synthesis counts them."""
+        """The LUTs of a chain, as synthesis counts them."""
         if self.placer_adds_ends:
             return positions
         return self.placed(positions, carry_in=carry_in, carry_out=carry_out)
@@ -69,7 +69,7 @@ class Chain:
 
 
 def fits_wires(left: Function, right: Function) -> bool:
-    """For a chain that adds nets as they are."""
+    """Whether a position can add these two addends, in a chain that takes nets as they are."""
     return left.is_wire and right.is_wire
 
 
@@ -87,11 +87,12 @@ class Delays(NamedTuple):
 
     @property
     def level(self) -> int:
-        """Of a typical level of logic."""
+        """The delay of a typical level of logic."""
         return (self.table + self.node) // 2
 
     def node_among(self, cells: int) -> int:
-        """Of a trained table in a design of so many cells. Its wires grow with their root."""
+        """The delay of a trained table among `cells` cells. Its wires grow with their square
+        root."""
         return round(self.table + (self.node - self.table) * (cells / _USUAL_CELLS) ** 0.5)
 
 
@@ -99,9 +100,9 @@ class Ram(NamedTuple):
     """The memories that synthesis can infer."""
 
     block_bits: int
-    """Of the smallest block RAM."""
+    """The size of the smallest block RAM."""
     shapes: tuple[tuple[int, int], ...]
-    """Its depths and widths, with one port that writes and one that reads."""
+    """The depths and widths of a block, with one port that writes and one that reads."""
     distributed: tuple[tuple[int, int, int], ...] = ()
     """The depth, width and LUTs of each kind of LUT RAM."""
     shifter: int = 0
@@ -146,7 +147,7 @@ class Family:
     """Writes tables and adders in the family's primitives."""
     library: Library
     devices: Devices | None
-    """None if no board can be of this family."""
+    """The family's chips, or None if no board can be of this family."""
 
     @cache  # noqa: B019
     def on(self, device: str | None) -> Family:

@@ -79,7 +79,7 @@ class CellType(NamedTuple):
     muxes: int = 0
     clocked: bool = False
     blocks: int = 0
-    """Of block RAM, in the family's smallest size."""
+    """The blocks of RAM that it takes, in the family's smallest size."""
     carry_in: str | None = None
     """The pin of an arithmetic LUT that reaches the outputs without passing through its table."""
     select: str | None = None
@@ -89,7 +89,7 @@ class CellType(NamedTuple):
     reaches: Callable[[JsonCell, str, int, str, int], bool] = lambda *_: True
     """Whether a bit of an input pin has a path to a bit of an output pin."""
     logic: Callable[[CellLogic], object] | None = None
-    """None if upsets cannot be simulated in it."""
+    """Describes the cell's logic. It is None if upsets cannot be simulated in the cell."""
 
 
 REGISTER, BLOCK_RAM = CellType(ffs=1, clocked=True), CellType(blocks=1, clocked=True)
@@ -144,7 +144,7 @@ class Library(NamedTuple):
     models_ram: bool
     """Whether the model of block RAM has any behaviour."""
     cells: Mapping[str, CellType]
-    """By a pattern for the type's name. The first that matches holds."""
+    """The cell types, by a pattern for their names. The first that matches holds."""
     reserved: str
     """A pattern for the primitives' names, which no module of the user's may have."""
     defines: tuple[str, ...] = ()

@@ -93,7 +93,7 @@ def class_losses(
 def lone_losses(
     counts: Counts, changes: Counts, targets: Floats, table: Floats, losses: Floats
 ) -> None:
-    """The same for a head with one sum, from a table of [count, column of targets]."""
+    """The losses for a head with one sum, from a table of [count, column of targets]."""
     for sample in range(len(counts)):
         count = np.uint32(counts[sample, 0] + changes[0, sample])
         losses[sample] = targets[sample, 0] * table[count, 0] + targets[sample, 1] * table[count, 1]

@@ -65,7 +65,7 @@ class WindowSet:
     def copies(
         self, count: int, variation: Variation, generator: np.random.Generator
     ) -> "WindowSet":
-        """So many windows in random order, each drawn as often as the others and then varied."""
+        """`count` windows in random order, each drawn as often as the others and then varied."""
         if not any(variation):
             return self.take(generator.permutation(len(self))[:count])._with_silence()
         draws = [generator.permutation(len(self)) for _ in range(-(-count // len(self)))]

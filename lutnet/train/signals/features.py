@@ -17,7 +17,7 @@ CODE_BITS = 3
 """The bits that are kept of each frame's count, where a window has several frames."""
 _FRAME_COUNTS = (4, 8, 16)
 _SPARE_FLIP_FLOP = 0.3
-"""In LUTs. A flip-flop that takes no logic cell is free, but the budget allows only so many."""
+"""A flip-flop's cost in LUTs. One that takes no logic cell is free, but their number is limited."""
 _SUMMED_BIT = 1.8
 """The LUTs that one more bit adds to a sum, where no LUT gives both a sum and a carry."""
 COLUMN_LUTS = 3

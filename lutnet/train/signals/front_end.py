@@ -126,7 +126,8 @@ class FrontEnd:
         return ValueRange(*(end * pooled * self.frames.length for end in (low, high)))
 
     def _add_sums(self, builder: NetworkBuilder) -> list[int]:
-        """All that works at every sample. Gives each feature's sum over the latest frame."""
+        """Add the logic that works at every sample, and give each feature's sum over the latest
+        frame."""
         events = [event for feature in self.features for event in events_in(feature)]
         taps = list(dict.fromkeys(tap for event in events for tap in event.taps))
         summed = [feature for feature in self.features if isinstance(feature, Channel)]

@@ -30,7 +30,7 @@ from lutnet.train.trainer.shapes import BudgetError, DepthError, class_counts, c
 log = logging.getLogger(__name__)
 
 _SHARES = (0.35, 0.55)
-"""Those of the budget that the front end is tried with."""
+"""The shares of the budget that the front end is tried with."""
 _WORD_SHARE = 0.66
 """The part of a front end of mixes that goes to its counters and their delay lines."""
 _LEVELS_OF_A_MIX = 10
@@ -104,7 +104,7 @@ class _SignalTrainer:
             if features := search.grow(features, share * self.luts):
                 plain.setdefault(tuple(features), share)
         if not plain:
-            raise LutnetError("No feature of the signal that fits the budget tells anything.")
+            raise LutnetError("No feature of the signal that fits the budget predicts the label.")
         if not has_trials:
             return self._fit(tuple(features), effort, _TIMER_LUTS)
         trials: dict[tuple[Feature, ...], _Result] = {}

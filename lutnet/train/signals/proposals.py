@@ -46,7 +46,7 @@ class Proposals:
         self.widths = [int(high - low).bit_length() for low, high in ends.T]
         self.thresholds = cache(self._thresholds)
         self.taps: Sequence[Tap] = ()
-        """Those of the best features so far, which are often worth using again."""
+        """The taps of the best features so far, which are often worth using again."""
 
     def new(self) -> Simple:
         """A feature that owes little to those that were tried."""
@@ -113,7 +113,8 @@ class Proposals:
         return self._tidy(taps, sum(entry << i for i, entry in enumerate(entries)))
 
     def _tidy(self, taps: tuple[Tap, ...], table: int) -> Event:
-        """The same counts but for a shift in time, without any tap that the table ignores."""
+        """An event with the same counts but for a shift in time, and no tap that its table
+        ignores."""
         entries = range(1 << len(taps))
         for at in range(len(taps) if len(taps) > 1 else 0):
             low, high = ([table >> i & 1 for i in entries if i >> at & 1 == bit] for bit in (0, 1))

@@ -27,7 +27,7 @@ from lutnet.train.trainer.splits import Split, label_splits
 log = logging.getLogger(__name__)
 
 _WIDTHS = (16, 24, MAX_WORD_BITS)
-"""Few, so that other rows of the same kind seldom give another width."""
+"""There are few widths, so that other rows of the same kind seldom give another."""
 _LEAST_FRACTION = 6
 """A decimal of so many digits or fewer is then never halfway between two words."""
 _QUANTILES = 256

@@ -13,7 +13,7 @@ from lutnet.train.trainer.training_set import TrainingSet
 
 
 class _Loss:
-    """That of one output, on each row."""
+    """The loss of one output on each row."""
 
     def __init__(self, readout: Readout, rows: int) -> None:
         self.sums, self.objective = readout.sums, readout.objective
@@ -29,7 +29,8 @@ class _Loss:
     def after(
         self, counts: NDArray[np.int16], changes: NDArray[np.int16], moved: NDArray[np.bool_]
     ) -> Floats:
-        """With `changes`, [sum, row], to the `counts`, [row, sum], of the rows that `moved`."""
+        """The loss once `changes`, [sum, row], are added to `counts`, [row, sum], of the `moved`
+        rows."""
         losses, changes = self.now.copy(), np.ascontiguousarray(changes[self.sums])
         counts = np.ascontiguousarray(counts[:, self.sums])
         if len(changes) == 1:

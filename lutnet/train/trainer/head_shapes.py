@@ -65,7 +65,7 @@ class HeadShape:
     options: HardwareOptions
     """Their `depth` is what the rest of the network leaves to this part."""
     budget: int | None
-    """That of the whole design, whose share of carry blocks the head may use."""
+    """The budget of the whole design, whose share of carry blocks the head may use."""
     weights: VoteWeights = (1,)
 
     @classmethod
@@ -77,7 +77,7 @@ class HeadShape:
         counts: Counts = (),
         budget: int | None = None,
     ) -> "HeadShape":
-        """With no limit on its depth."""
+        """A head with no limit on its depth."""
         options = settings.model_dump(include={"target", "goal", "scores", "output"})
         k = node_inputs(settings)
         return cls(classes, votes, counts, k, HardwareOptions(**options), budget)

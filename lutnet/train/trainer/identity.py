@@ -7,7 +7,7 @@ from lutnet.train.settings import Settings
 
 
 def job_of(samples: Samples, settings: Settings) -> str:
-    """The same only for the same samples and settings."""
+    """A hash that identifies the samples and the settings."""
     # The name changes no logic, and registers matter only to a limit that they help or hinder.
     is_limited = settings.most_levels is not None or settings.model.layers
     unused = {"name"} if is_limited else {"name", "pipeline", "clock"}

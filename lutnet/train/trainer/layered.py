@@ -17,7 +17,7 @@ from lutnet.train.settings import ListedLayer, Sides
 from lutnet.train.spatial import Convolution, MaxPool, Planes, XnorConvolution, XnorScores
 
 MAX_WEIGHTS = 50_000_000
-"""In one layer. Training takes about 40 bytes for each."""
+"""The most weights in one layer. Training takes about 40 bytes for each."""
 
 
 class Layered:

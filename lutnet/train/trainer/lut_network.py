@@ -30,7 +30,7 @@ class Readout(NamedTuple):
     objective: Objective
     centre: float
     sums: slice
-    """Its place among the sums of all outputs."""
+    """The place of its sums among those of all outputs."""
 
     @classmethod
     def of(

@@ -57,7 +57,8 @@ class Novelty:
         self.usual = np.sort(self._measures(values[count:].filled(np.nan)))
 
     def __call__(self, values: NDArray[Any]) -> Floats:
-        """As [row, class]: a chance of an anomaly that rises evenly with the row's normal score."""
+        """For each [row, class], a chance of an anomaly that rises evenly with the row's normal
+        score."""
         from scipy.special import expit, ndtri
 
         deviations = []

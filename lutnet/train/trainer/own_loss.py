@@ -27,7 +27,8 @@ class OwnLoss:
         self.factor = _USUAL_GRADIENT / (float(sizes.sum(axis=0).mean()) or 1)
 
     def gradient(self, outputs: Floats, targets: Floats) -> Floats:
-        """Of each sample's loss. `outputs` are [sum, sample], as `Objective` takes them."""
+        """The gradient of each sample's loss. `outputs` are [sum, sample], as `Objective` takes
+        them."""
         with torch.enable_grad():
             leaf = torch.tensor(outputs.T, requires_grad=True)
             if self.value_scale:

@@ -49,6 +49,6 @@ class Sampler:
 
 
 def by_weight(weights: NDArray[np.floating], count: int) -> NDArray[np.int64]:
-    """So many row numbers, in order, among which each row comes as often as its weight says."""
+    """`count` row numbers in order, among which each row comes as often as its weight says."""
     ends = np.cumsum(weights, dtype=np.float64)
     return np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)

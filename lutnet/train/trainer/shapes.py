@@ -74,7 +74,7 @@ def classes_of(target: Target) -> int:
 
 
 def class_counts(target: Target, *others: Target) -> ClassCounts:
-    """That of one output, or of each of several."""
+    """The number of classes of one output, or of each of several."""
     return tuple(map(classes_of, (target, *others))) if others else classes_of(target)
 
 
@@ -84,7 +84,7 @@ def node_cost(settings: Settings) -> int:
 
 
 def node_levels(settings: Settings) -> int:
-    """Its levels of logic."""
+    """The levels of logic that one node takes."""
     return node_cost(settings).bit_length()
 
 
@@ -138,7 +138,7 @@ def _shared_by_root(weights: int, sizes: list[int]) -> list[int]:
 
 
 def head_of(layers: Layers, classes: ClassCounts, limits: Limits, settings: Settings) -> HeadShape:
-    """That of a LUT network, within the levels that its hidden layers leave."""
+    """The head of a LUT network, within the levels that its hidden layers leave."""
     *hidden, last = layers
     votes = (last.nodes or 0) // sums_for(classes)
     head = HeadShape.of(classes, votes, settings, last.counts or (), limits.luts)

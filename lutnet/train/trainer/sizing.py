@@ -39,7 +39,7 @@ class Sizing(NamedTuple):
 
     layers: Layers
     density: float | None
-    """None where nothing more is pruned: the design is folded, or has no budget."""
+    """The pruning density, or None if the design is folded or has no budget."""
 
 
 def size_layers(job: TrainingJob, layers: Layers, *, is_retry: bool) -> Sizing:

@@ -11,10 +11,10 @@ from lutnet.data.targets import Classes
 
 _MOST_SPLITS = 12
 _MOST_VALUES = 2_000_000
-"""Rows times features. A larger table is judged by some of its rows."""
+"""The most rows times features. A larger table is judged by some of its rows."""
 _FEWEST_ROWS = 500
 _LEAST_GAIN = 15
-"""In units of the gain that one split of random labels has on average."""
+"""The least gain of a split, in units of the mean gain of one split of random labels."""
 _SLACK = 0.03
 """The share of the rows on its smaller side that a split may be moved past."""
 

@@ -33,7 +33,7 @@ class Start:
 
     lifted: Lifted
     places: dict[int, int]
-    """Of its encoder's bits, among those of the job."""
+    """The place of each of its encoder's bits among those of the job."""
     words: NDArray[Any]
     keeps_head: bool
     """Whether the budget is about the one that its votes were chosen for."""

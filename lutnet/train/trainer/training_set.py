@@ -42,7 +42,7 @@ class TrainingSet:
     size: int
     """Bits in a row."""
     targets: Floats
-    """As `Objective.targets`."""
+    """The targets, in the form of `Objective.targets`."""
     value_scale: tuple[float, float] | None
     """For a regression, the mean and deviation by which the targets were standardised."""
     others: tuple["TrainingSet", ...] = field(default=(), kw_only=True)

@@ -36,7 +36,7 @@ def without_wild_targets(samples: Samples) -> Samples:
 
 
 def _wild_rows(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp]:
-    """Those beyond a gap in the distances from the median, if rows like them lie far nearer."""
+    """The rows beyond a gap in the distances from the median, if rows like them lie far nearer."""
     distances = np.abs(y - np.median(y))
     farthest = np.argsort(distances)[-2 - int(_MOST_SHARE * len(y)) :]
     ordered = distances[farthest]

@@ -93,7 +93,8 @@ class FramingProof:
         return self._is_pulse(net) and np.array_equal(*self._traces[net].nonzero(), self._results)
 
     def marks_frames(self, net: int) -> bool:
-        """The same for the frames within each window, of which the last ends with it."""
+        """Whether `net` marks the end of each frame in a window. The last frame ends with the
+        window."""
         window = self._framing.window
         ends = (window - 1 - np.arange(window)) % self._frame == 0
         return self._is_pulse(net) and all(
@@ -146,7 +147,7 @@ class FramingProof:
         return repeats and all(is_right[self._results - each].all() for each in earlier)
 
     def _delayed(self, bits: Sequence[Function], samples: int) -> Sequence[Function]:
-        """The same bits so many samples earlier, or none if the core does not keep those."""
+        """These bits as they were `samples` earlier, or none if the core does not keep them."""
         for _ in range(samples):
             taps = [[self._taps.get((n, self._valid, ZERO), ZERO) for n in b.inputs] for b in bits]
             if [ZERO] in taps:

@@ -20,7 +20,7 @@ class Counterexample(Record):
     inputs: tuple[int, ...]
     """One word for each feature."""
     x: str
-    """The same as the value of port `x`, in hexadecimal."""
+    """The same input as the value of port `x`, in hexadecimal."""
     signal: str
     """The output that differs."""
     expected: int

@@ -18,7 +18,7 @@ class Heap:
 
     def __init__(self, terms: Weighted, constant: int) -> None:
         self.weights: Counter[int] = Counter()
-        """Never negative."""
+        """The weight of each literal, which is never negative."""
         self.constant = constant
         self.add(terms)
         self._greatest = self.constant + self.weights.total()

@@ -27,7 +27,7 @@ class Inputs(Record):
     range of the data, less far outliers."""
     comparators: int | None = Field(default=None, ge=0, le=255)
     """The most comparators on offer for one word; 0 leaves raw bits alone. By default it follows
-    from the number of features."""
+    from the number of features, and is 0 for bright strokes on a black ground."""
     sums: int | None = Field(default=None, ge=0, le=64)
     """The most sums or differences of two whole words that a LUT network may read as further
     words. The teacher shows which are worth their adders. By default it is 12."""

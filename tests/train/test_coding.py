@@ -181,3 +181,18 @@ def test_only_two_levels_on_a_black_ground_count_as_strokes(levels, shares, expe
         samples = table(pixels, np.arange(200) % 2, image_shape=shape)
         coding = fit_coding(samples, Inputs(coding="range"))
         assert coding.has_strokes is (expected and shape is not None)
+
+
+@pytest.mark.parametrize(
+    ("bright", "settings", "is_free"),
+    [(255, {}, True), (100, {}, False), (255, {"comparators": 2}, False)],
+)
+def test_strokes_that_set_the_top_bit_get_no_comparators_unasked(bright, settings, is_free):
+    levels = np.array([0, bright // 3, bright], np.uint8)
+    pixels = np.random.default_rng(0).choice(levels, (400, 16), p=(0.78, 0.04, 0.18))
+    samples = replace(table(pixels, np.arange(400) % 2, image_shape=(1, 4, 4)), values=pixels)
+    inputs = Inputs(**settings)
+    coding = fit_coding(with_formats(samples, inputs, None), inputs)
+    bits = coding.encoder(torch.from_numpy(quantise(coding.quantisers, samples).astype(np.int64)))
+    assert np.array_equal(bits, pixels >= 128) is is_free
+    assert bits.any()

@@ -198,7 +198,7 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
     shared = len(samples.names) if is_image and settings.scheme == "range" else 0
     quantisers = fit_quantisers(samples, settings, shared)
     samples = samples.take(slice(None, None, 1 + len(samples) // _MOST_ROWS))
-    most = settings.comparators
+    most, has_strokes = settings.comparators, _has_strokes(samples)
     if most is None:
         room = max(1, _MOST_BITS_ON_OFFER // len(quantisers) - 1)
         most = min(room, _COMPARATORS["image" if is_image else "table"])
@@ -206,10 +206,15 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
     if settings.bits and (not most or settings.scheme == "fixed"):
         raw = settings.bits
 
-    offers = []
-    for feature, column in enumerate(quantise(quantisers, samples).T):
+    words, offers = quantise(quantisers, samples), []
+    # Training would take comparators on strokes too, though nodes make better use of their LUTs.
+    is_open = settings.comparators is None and settings.bits is None
+    top_bit_suffices = has_strokes and is_open and _top_bits_tell(words, quantisers)
+    for feature, column in enumerate(words.T):
         word = quantisers[feature]
-        if isinstance(word, FixedWord):
+        if top_bit_suffices:
+            offers.append(_Offer(range(word.bits - 1, word.bits), []))
+        elif isinstance(word, FixedWord):
             offers.append(_offer_of_whole_word(word, column, samples, raw, most))
         elif feature in samples.words and word.missing == len(getattr(word, "codes", ())) > 0:
             offers.append(_offer_of_listed_categories(word, column, samples, most))
@@ -226,7 +231,7 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
         ClippedBits(clips),
         CategorySets(sets, widths),
     )
-    return InputCoding(quantisers, Concat(parts), is_image, has_strokes=_has_strokes(samples))
+    return InputCoding(quantisers, Concat(parts), is_image, has_strokes=has_strokes)
 
 
 def with_sums(
@@ -258,10 +263,25 @@ def with_sums(
 def _has_strokes(samples: Samples) -> bool:
     if samples.image_shape is None:
         return False
-    pixels = samples.values[:: 1 + samples.values.size // _SURVEY_PIXELS].astype(np.float32).ravel()
-    if not np.median(pixels) == pixels.min() == 0 < pixels.max():
+    pixels = _surveyed(samples.values)
+    is_black = np.median(pixels) == pixels.min() == 0
+    return bool(is_black) and _explains(pixels > pixels.max() / 2, pixels)
+
+
+def _top_bits_tell(words: NDArray[Any], quantisers: tuple[Quantiser, ...]) -> bool:
+    """A top bit tells nothing if it is a sign, or if the pixels fill only part of their words."""
+    words = _surveyed(words)
+    return _explains(words >= [1 << word.bits - 1 for word in quantisers], words)
+
+
+def _surveyed(pixels: NDArray[Any]) -> NDArray[np.float32]:
+    return pixels[:: 1 + pixels.size // _SURVEY_PIXELS].astype(np.float32)
+
+
+def _explains(bits: NDArray[np.bool_], pixels: NDArray[np.float32]) -> bool:
+    if bits.all() or not bits.any():
         return False
-    return bool(np.corrcoef(pixels, pixels > pixels.max() / 2)[0, 1] ** 2 > _TWO_LEVELS)
+    return bool(np.corrcoef(pixels.ravel(), bits.ravel())[0, 1] ** 2 > _TWO_LEVELS)
 
 
 def fit_feature_map_coding(samples: Samples, settings: Inputs, shape: Shape | None) -> InputCoding:

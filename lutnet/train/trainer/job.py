@@ -32,7 +32,6 @@ from lutnet.train.trainer.training_set import FeatureMapSet, TrainingSet
 _SURVEY_ROWS = 10_000
 _MANY_FEATURES = 100
 _PIXEL_COMPARATOR_SHARE = 0.05
-_STROKE_COMPARATOR_SHARE = 0.001
 
 
 class SummedValue(NamedTuple):
@@ -189,8 +188,7 @@ class TrainingJob:
             order = np.lexsort((-variances, self.bit_costs))
             is_main = self.bit_costs == 0
             is_main[order[np.unique(self.coding.features[order], return_index=True)[1]]] = True
-            share = _STROKE_COMPARATOR_SHARE if self.coding.has_strokes else _PIXEL_COMPARATOR_SHARE
-            variances *= np.where(is_main, 1, share)
+            variances *= np.where(is_main, 1, _PIXEL_COMPARATOR_SHARE)
         shares = variances / variances.sum()
         if self.coding.is_image or len(self.coding.quantisers) <= _MANY_FEATURES:
             return np.asarray(shares)

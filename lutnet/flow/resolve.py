@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 DEFAULT = "digits"
 _AMPLE_FALSE_POSITIVES = 50
 _MOST_VALIDATION = 0.25
+_PICTURES_AN_EFFORT = 15_000
+_MOST_DEFAULT_EFFORT = 4
 
 
 def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[Recipe, Dataset]:
@@ -91,7 +93,7 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         recipe = recipe.changed({"luts": luts})
     if board and wants_convolutions(dataset.train, recipe):
         recipe = _within_board(recipe, board)
-    return recipe, dataset
+    return _with_effort(recipe, dataset.train), dataset
 
 
 def _announce(samples: Samples) -> None:
@@ -139,6 +141,17 @@ def _with_balance(recipe: Recipe, samples: Samples) -> Recipe:
                 "accuracy. --no-balance goes by plain accuracy."
             )
     return recipe
+
+
+def _with_effort(recipe: Recipe, samples: Samples) -> Recipe:
+    """A LUT network on many pictures is still learning fast when the usual work is spent."""
+    effort = min(_MOST_DEFAULT_EFFORT, len(samples) // _PICTURES_AN_EFFORT)
+    is_set = "effort" in recipe.model_fields_set or recipe.training.steps or samples.guidance.start
+    is_dense = recipe.model.is_lut_network and not wants_convolutions(samples, recipe)
+    if is_set or effort <= 1 or not (samples.image_shape and is_dense):
+        return recipe
+    log.info("So many pictures get --effort %d. A lower effort is quicker.", effort)
+    return recipe.changed({"effort": effort})
 
 
 def _take_objects(options: dict[str, Any]) -> dict[str, Any]:

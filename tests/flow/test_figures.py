@@ -102,6 +102,21 @@ def test_very_uneven_classes_are_balanced_unless_that_is_declined(rare, options,
 
 
 @pytest.mark.parametrize(
+    ("shape", "options", "expected"),
+    [
+        ((4, 4), {}, 2),
+        ((4, 4), {"effort": 1}, 1),
+        ((4, 4), {"luts": 90, "cycles": 16}, 1),
+        ((4,), {}, 1),
+    ],
+)
+def test_many_pictures_get_more_effort_unless_one_is_given(shape, options, expected):
+    x = np.random.default_rng(0).integers(256, size=(40_000, *shape), dtype=np.uint8)
+    options = {"images": len(shape) > 1, "augment": {"gain": 1} if shape[1:] else None, **options}
+    assert resolve((x, np.arange(len(x)) % 2), options)[0].effort == expected
+
+
+@pytest.mark.parametrize(
     ("function", "options", "named"),
     [
         (lutnet.run, {"clock": 500}, "--clock"),

@@ -55,8 +55,9 @@ class WordSums(nn.Module):
         slices = []
         for feature, shift, _ in (addend for addends in self.sums for addend in addends):
             whole = ValueRange(*self.inputs[feature].value_range)
-            word = {"width": whole.width - shift, "signed": whole.signed}
-            slices.append(BitSlice(sources=(sources[feature],), position=shift, **word))
+            source, width = (sources[feature],), whole.width - shift
+            word = BitSlice(sources=source, position=shift, width=width, signed=whole.signed)
+            slices.append(word)
         cut = iter(builder.add_nodes(f"{name}_addends", slices, "encoder"))
         nodes = [
             Sum(

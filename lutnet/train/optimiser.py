@@ -81,10 +81,11 @@ class LutOptimiser:
         self._state_of(layer).offers = offers.numpy()
         return offers
 
-    def prune(self, layer: LutLayer, kept: int) -> None:
+    def prune(self, layer: LutLayer, kept: int, classes: int = 1) -> None:
         """Make all but `kept` of the nodes of `layer` constant: those that the loss misses least.
 
-        Each entry counts by the square of its recent gradients, as in Optimal Brain Damage.
+        Each entry counts by the square of its recent gradients, as in Optimal Brain Damage. If the
+        nodes vote for several `classes`, each keeps as many as the others, and the rest give 0.
         """
         if kept >= layer.nodes:
             return
@@ -93,8 +94,11 @@ class LutOptimiser:
         weights = weights.view_as(tables) + 1e-12
         levels = ((weights * tables).sum(dim=1) / weights.sum(dim=1)).round()[:, None]
         losses = (weights * (tables - levels) ** 2).sum(dim=1)
-        surplus = losses.argsort(stable=True)[: layer.nodes - kept]
-        tables[surplus] = levels[surplus]
+        nodes = torch.arange(layer.nodes, device=tables.device).view(classes, -1)
+        ranked = nodes.gather(1, losses[nodes].argsort(dim=1, stable=True))
+        surplus = ranked[:, : nodes.shape[1] - kept // classes].flatten()
+        # Constant votes that differ between the classes could leave one unable to win.
+        tables[surplus] = levels[surplus] * (classes == 1)
 
     def zero_grad(self) -> None:
         for state in self.states:

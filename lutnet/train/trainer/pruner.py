@@ -4,6 +4,7 @@ from math import prod
 
 from torch import nn
 
+from lutnet.train.heads import ClassHead
 from lutnet.train.lut import LutLayer
 from lutnet.train.lutnet import Neurons
 from lutnet.train.schedule import EXPAND, Schedule, plain_tables
@@ -16,13 +17,17 @@ class Pruner:
     no weights, or with no readers, is not built.
     """
 
-    def __init__(self, model: nn.Module, density: float) -> None:
+    def __init__(self, model: nn.Sequential, density: float) -> None:
         self.plans = {each: each.plan for each in model.modules() if isinstance(each, Neurons)}
         self.planned: dict[Neurons | LutLayer, int] = {
             each: each.nodes for each in plain_tables(model)
         }
         for layer, plan in self.plans.items():
             self.planned[layer] = _weights(layer) - round(plan.prune * _weights(layer))
+        self.classes: dict[LutLayer, int] = {}
+        """For a layer of tables that votes, the number of its sums."""
+        if isinstance(head := model[-1], ClassHead):
+            self.classes[plain_tables(model)[-1]] = head.groups
         self.set_density(density)
 
     def set_density(self, density: float) -> None:
@@ -52,7 +57,7 @@ class Pruner:
             return
         for layer, kept in self.kept.items():
             if isinstance(layer, LutLayer):
-                schedule.luts.prune(layer, kept)
+                schedule.luts.prune(layer, kept, self.classes.get(layer, 1))
             elif layer.tables is not None:
                 schedule.expanded.prune(layer.tables, kept * layer.tables.levels)
 

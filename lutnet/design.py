@@ -24,6 +24,8 @@ from lutnet.targets.families import FAMILIES
 
 _DOUBT = 1.1
 """Where synthesis chooses the cells, it may count so many times the estimate."""
+_SPARE_CELLS = 4
+"""Where the mapper chooses them, synthesis may still count a cell or so more."""
 
 
 class Design(MappedDesign):
@@ -125,11 +127,9 @@ class Design(MappedDesign):
             return options.depth is not None
         if self.network.framing and self.flip_flops > FLIP_FLOPS_A_LUT * options.luts:
             return True
-        family = options.family
-        if self.is_streamed or not family.style.has_primitives:
+        if self.is_streamed or not options.family.style.has_primitives:
             return self.footprint * _DOUBT > options.luts
-        # With four-input LUTs, the count may be a cell or so above the estimate.
-        return self.footprint + 4 * (family.lut_inputs == 4) > options.luts
+        return self.footprint + _SPARE_CELLS > options.luts
 
     def require_budget(self) -> None:
         """Raise CheckError if synthesis counts more than a limit of the options allows."""

@@ -72,7 +72,7 @@ def generate(
     units that `folds` gives. The test samples and the options default to those of the training
     run, if the model is still in that run's folder.
     """
-    network, earlier, words, _ = open_run(model)
+    network, earlier, words, training = open_run(model)
     recipe = earlier.for_trained_model(options)
     # This writes no files for a board, so the run's board gives the clock no use.
     recipe.model_copy(update={"board": None}).refuse_unused(options)
@@ -83,7 +83,8 @@ def generate(
         if folder.own(MODEL):
             refuse_another_model(folder, network)
         design.require_time()
-        if design.may_exceed_budget:
+        was_counted = not options and training and training.estimated_footprint == design.footprint
+        if not was_counted and design.may_exceed_budget:
             design.require_budget()
         write_files(folder, files_of(design, recipe, words))
     return design.ports

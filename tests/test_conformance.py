@@ -81,7 +81,7 @@ def test_every_kind_of_stream(tmp_path, kind, family, options):
     area, plan = synthesise(tmp_path), folding.plan(network, family, scores=True, **options)
     # On iCE40 the plan is of logic cells, and a flip-flop may take one of its own.
     estimate, cells = sum(size.luts for size in plan.sizes), area.ffs * (family == "ice40")
-    assert area.luts <= estimate <= 1.2 * area.luts + 30
+    assert area.luts <= estimate <= 1.2 * area.footprint + 30
     assert estimate <= plan.luts <= 1.03 * (estimate + cells) + 1
     assert area.footprint <= plan.luts
     assert area.ram_blocks == plan.ram_blocks

@@ -1,6 +1,7 @@
 """Simulation and proof of the core of a signal."""
 
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -60,6 +61,7 @@ def test_the_estimate_is_what_synthesis_counts(design):
     ],
 )
 def test_a_corrupted_core_fails(design, old, new, message, simulator):
+    simulator = simulator if shutil.which("iverilog") else "amaranth"
     sources = sources_of(design, old, new)
     result = verify_design(design, simulator=simulator, sources=sources)
     assert result.mismatches and message in result.message

@@ -30,7 +30,7 @@ from lutnet.files import write_atomically
 HERE = Path(__file__).parent
 RESULTS = HERE / "results.json"
 JETS = "tabular/jets_standin.npz"
-KEPT = ("accuracy", "r2", "luts", "footprint", "sites", "depth", "mismatches", "budget")
+KEPT = ("accuracy", "r2", "luts", "footprint", "depth", "mismatches", "budget")
 
 
 @dataclass(frozen=True)

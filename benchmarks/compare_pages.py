@@ -38,9 +38,9 @@ def markdown(header: str, rows: Iterable[Iterable[object]]) -> str:
 
 def ours(results: Results, prefix: str, header: str, quality: Callable[[Any], str]) -> str:
     names = sorted((name for name in results if name.startswith(prefix)), key=natural)
-    keys = ("output", "footprint", "depth", "luts", "sites", "seconds")
+    keys = ("output", "footprint", "depth", "luts", "seconds")
     rows = [(f"`{n}`", quality(results[n]), *(results[n][key] for key in keys)) for n in names]
-    return markdown(f"Row, {header}, Output, Footprint, Depth, LUTs, Sites, Seconds", rows)
+    return markdown(f"Row, {header}, Output, Footprint, Depth, LUTs, Seconds", rows)
 
 
 def natural(name: str) -> tuple[int, str]:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
 from scipy.signal import resample_poly
 from scipy.spatial.transform import Rotation
 
@@ -13,6 +14,7 @@ _RATES = 7
 """The speeds that a stretch chooses among."""
 _STEPS = 100
 _PIECES = 8
+_RIPPLES = 8
 _LOST = 0.05
 """The share of a clip's energy that may lie outside a window of its class."""
 _PARTLY = 0.6
@@ -32,6 +34,8 @@ class Variation(NamedTuple):
     rotate: float = 0
     tempo: float = 0
     """A change of speed that keeps the pitch."""
+    tone: float = 0
+    """A smooth gain over the spectrum, as another mounting or room would give."""
 
 
 def varied(
@@ -64,6 +68,12 @@ def varied(
         turns = generator.uniform(-1, 1, (count, 3)) * variation.rotate
         matrices = Rotation.from_rotvec(turns, degrees=True).as_matrix().astype(values.dtype)
         values[:, axes] = matrices @ values[:, axes]
+    if variation.tone:
+        angles = np.arange(1, _RIPPLES + 1)[:, None] * 2 * np.pi * fft.rfftfreq(window)
+        ripples = generator.uniform(-variation.tone, variation.tone, (count, 1, _RIPPLES))
+        gains = np.exp(ripples @ np.cos(angles), dtype=values.dtype)
+        gains[..., 0] = 1
+        values = fft.irfft(fft.rfft(values) * gains, window)
     if variation.noise:
         strength = variation.noise * generator.random((count, 1, 1)) * values.std(2, keepdims=True)
         values += strength.astype(np.float32) * generator.standard_normal(values.shape, np.float32)

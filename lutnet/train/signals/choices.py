@@ -29,6 +29,10 @@ _MOST_HARM = Variation(shift=1.15, stretch=1.15, gain=1.15, noise=1.03, rotate=1
 """The factor by which each change may raise the loss. A sensor's tilt varies far more in use than
 in any data set, whereas noise is rarely worth much."""
 _NO_LOSS = 0.005
+_EASY_LOSS, _AFFORDABLE_LOSS = 0.025, 0.04
+_STRONG = Variation(gain=1, noise=0.4, tone=0.25)
+"""Classes that are easily told apart would be told by details that another load, room or mounting
+changes. So they spend the accuracy that they can spare on these changes."""
 _DEGREES = 18
 _TEMPO_A_STRETCH = 6
 _NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
@@ -108,17 +112,20 @@ def _harmless(
     plain = search.probe(features).losses.mean() + _NO_LOSS
     labels: Labels = search.labels.take(np.tile(np.arange(len(some)), 2))
 
-    def is_harmless(name: str, size: float) -> bool:
+    def loss_with(name: str, size: float) -> float:
         change = Variation(**{name: size})
         copies = Windows(varied(some.words, change, some.ranges, generator))
         pairs = ([search.columns(each), search.measure(copies, each)] for each in features)
         losses = search.fitted(np.block(list(pairs)), labels).losses[: len(some)]
         log.debug("%s: a loss of %.4f, from %.4f.", change, losses.mean() + _NO_LOSS, plain)
-        return bool(losses.mean() + _NO_LOSS <= plain * getattr(_MOST_HARM, name))
+        return float(losses.mean() + _NO_LOSS)
 
-    kept = {}
+    is_easy, kept = plain <= _EASY_LOSS and not labels.is_value, {}
     for name, size in variation._asdict().items():
-        if size and getattr(settings.augment, name, None) == getattr(Augment(), name, None):
-            sizes = (each for each in (size, size / 3) if is_harmless(name, each))
-            kept[name] = next(sizes, 0)
+        key = "gain" if name == "tone" else name
+        if getattr(settings.augment, key, None) == getattr(Augment(), key, None):
+            strong, usual = getattr(_STRONG, name) * is_easy, plain * getattr(_MOST_HARM, name)
+            tries = [(each, _AFFORDABLE_LOSS) for each in (strong, strong / 2) if each > size]
+            tries += [(each, usual) for each in (size, size / 3) if each]
+            kept[name] = next((each for each, most in tries if loss_with(name, each) <= most), 0)
     return variation._replace(**kept)

@@ -94,3 +94,14 @@ def test_a_change_of_tempo_moves_a_burst_and_keeps_its_pitch():
     assert np.allclose(np.abs(np.fft.rfft(copies[:, 0])).argmax(axis=1), 2048 / 16, atol=5)
     places = np.abs(copies[:, 0]).argmax(axis=1)
     assert places.std() > 50 and abs(places.mean() - 1400) < 70
+
+
+def test_a_change_of_tone_weighs_each_pitch_by_itself_and_keeps_the_level():
+    time = np.arange(256)
+    chord = 5000 + 500 * np.sin(2 * np.pi * time / 16) + 500 * np.sin(2 * np.pi * time / 4)
+    words, ranges = np.tile(chord, (50, 1, 1)).round().astype(np.int16), (ValueRange(-9999, 9999),)
+    copies = varied(words, Variation(tone=0.25), ranges, np.random.default_rng(0))
+    spectra = np.abs(np.fft.rfft(copies[:, 0])) / 256
+    assert np.allclose(spectra[:, 0], 5000, atol=1)
+    assert np.log(spectra[:, 16] / spectra[:, 64]).std() > 0.2
+    assert np.delete(spectra, [0, 16, 64], axis=1).max() < 1

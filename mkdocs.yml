@@ -45,6 +45,7 @@ nav:
   - Benchmarks:
       - benchmarks/README.md
       - benchmarks/accuracy.md
+      - benchmarks/signals.md
       - benchmarks/hardware.md
       - benchmarks/speed.md
       - benchmarks/lutnet.md

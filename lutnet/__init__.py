@@ -11,7 +11,7 @@ from typing import Any
 
 from lutnet.errors import CheckError, LutnetError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Recipe": "flow.recipe",

@@ -25,14 +25,15 @@ def measure_rows(result: Any) -> list[tuple[str, str]]:
         if output.rmse is not None:
             rows.append((f"{prefix}RMS error", f"{output.rmse:.6g}"))
         if output is result and (asked or result.recipe.threshold_port):
+            signal = f"class {result.roc[0].label!r}" if result.roc else "class 1"
             if result.efficiency is not None:
-                rows.append((f"{prefix}Efficiency", f"{result.efficiency:.2%}"))
+                rows.append((f"{prefix}Efficiency", f"{result.efficiency:.2%} of {signal}"))
             if result.false_positive_rate is not None:
                 aim = f", for a target of {100 * asked:g}%" if asked else ""
                 rows.append(
                     (f"{prefix}False positives", f"{100 * result.false_positive_rate:.3g}%{aim}")
                 )
-            rows.append((f"{prefix}Threshold", f"class 1 from a score of {result.threshold}"))
+            rows.append((f"{prefix}Threshold", f"{signal} from a score of {result.threshold}"))
     if (teacher := result.teacher) and result.measure:
         agreement = score_text(result.measure, teacher.agreement)
         note = "" if teacher.true_labels else "; with no labels, every measure is against it"

@@ -47,3 +47,10 @@ def test_a_guide_is_run_and_wrong_output_is_found():
         assert real == page and len(faults) == 1
     with pytest.raises(subprocess.CalledProcessError):
         run_page("```console\n$ false | cat\n```\n")
+
+
+def test_the_readme_shows_the_output_of_the_trigger_guide():
+    readme, guide = (SCRIPTS.parent / name for name in ("README.md", "docs/guides/trigger.md"))
+    shown = readme.read_text("utf-8").split("```text\n")[1].split("```")[0]
+    for line in shown.splitlines():
+        assert " ".join(line.split()) in " ".join(guide.read_text("utf-8").split())

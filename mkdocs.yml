@@ -46,6 +46,7 @@ nav:
       - benchmarks/README.md
       - benchmarks/accuracy.md
       - benchmarks/signals.md
+      - benchmarks/outputs.md
       - benchmarks/hardware.md
       - benchmarks/speed.md
       - benchmarks/lutnet.md

@@ -23,8 +23,9 @@ from lutnet.train.trainer.start_trial import Start, StartTrial
 
 log = logging.getLogger(__name__)
 
-QUICK_EFFORT = 0.1
-"""The share of the effort that a model gets at first, if its budget stays about the same."""
+QUICK_EFFORT = 0.07
+"""The share of the effort that a model gets at first, if its budget stays about the same. With the
+extra trial that only refines it, that is about a tenth of the work."""
 MUCH = 0.02
 """If that moves the validation score by more, the data is new to it, and it gets all the effort."""
 _SAME_BUDGET = (0.9, 1.25)

@@ -69,7 +69,7 @@ def test_the_position_of_a_pulse(tmp_path):
     late = rng.integers(2, size=400)
     centres = 20 + 24 * late + rng.normal(0, 2, 400)
     x = 90 * np.exp(-(((np.arange(64) - centres[:, None]) / 3) ** 2)) + rng.normal(0, 5, (400, 64))
-    assert lutnet.train((x.round()[:, None], late), tmp_path, luts=120, **QUICK).accuracy > 0.95
+    assert lutnet.train((x[:, None] / 100, late), tmp_path, luts=120, **QUICK).accuracy > 0.95
 
 
 def test_one_counter_learns_the_difference_of_two_events_among_many():

@@ -29,7 +29,8 @@ class Split(NamedTuple):
 
 def label_splits(column: NDArray[Any], samples: Samples) -> list[Split]:
     """The clear splits of a decision tree on `column`, which has a value for each of `samples`."""
-    return [split for output in samples.outputs for split in _splits(column, output)]
+    labelled = (output for output in samples.outputs if output.targets is not None)
+    return [split for output in labelled for split in _splits(column, output)]
 
 
 def _splits(column: NDArray[Any], samples: Samples) -> list[Split]:

@@ -26,8 +26,11 @@ log = logging.getLogger(__name__)
 SUFFIXES = frozenset({".wav", ".wave", ".flac"})
 NOTHING = "nothing"
 """The class for a window that holds no sound, or only the start or the end of one."""
-_BACKGROUND = "_background_noise_"
-"""The folder in which Speech Commands, and sets laid out like it, keep recordings of nothing."""
+_BACKGROUND = re.compile(r"_*(background([ _-]noise)?|silence|nothing)_*", re.IGNORECASE)
+"""The names of a folder that holds recordings of nothing."""
+_USUAL_RATE = 16_000
+"""A higher one needs longer delay lines for the same pitch, and seldom tells more."""
+_FEW_FILES = 0.02
 _HOPS_A_WINDOW = 8
 _LONGEST_WINDOW = 1 << 14
 _WINDOW_STEP = 128
@@ -50,11 +53,14 @@ def read_recordings(path: Path, request: Request) -> RawSamples:
         log.warning("Leaving out %d files that are in no class's folder: %s.", len(loose), loose[0])
         files = [file for file in files if file.parent != path]
     labels = folder_labels(path, files) if is_labelled else None
-    labels = labels and [NOTHING if label == _BACKGROUND else label for label in labels]
+    labels = labels and [NOTHING if _BACKGROUND.fullmatch(label) else label for label in labels]
     groups = np.array([_group_of(file, request.group) for file in files])
     sounds, rate = _read_alike(files, request)
     spans = [_sound_span(sound) for sound in sounds]
-    usual = min(np.quantile([end - first for first, end in spans], 0.9), rate, _LONGEST_WINDOW)
+    lengths = np.diff(spans)[:, 0]
+    if labels and set(labels) != {NOTHING}:
+        lengths = lengths[np.array(labels) != NOTHING]
+    usual = min(float(np.quantile(lengths, 0.9)), rate, _LONGEST_WINDOW)
     window = request.signal.window or _WINDOW_STEP * -int(-usual // _WINDOW_STEP)
     hop = request.signal.hop or max(1, window // _HOPS_A_WINDOW)
     check_size(path, sum(max(1, sound.shape[1] // hop) for sound in sounds) // 2, window)
@@ -114,6 +120,9 @@ def _read_alike(files: list[Path], request: Request) -> tuple[list[NDArray[Any]]
     assert request.signal
     # Were the rate any higher, the files that lack high tones could be told apart by that.
     common = int(request.signal.rate or min(rates))
+    if not request.signal.rate and common > _USUAL_RATE:
+        shrill = np.mean(list(map(_is_shrill, sounds, rates)))
+        common = common if shrill > _FEW_FILES else _USUAL_RATE
     if others := sum(count for rate, count in Counter(rates).items() if rate != common):
         log.info("Resampling %d of the %d recordings to %d Hz.", others, len(files), common)
     counts = {len(sound) for sound in sounds}
@@ -125,6 +134,12 @@ def _read_alike(files: list[Path], request: Request) -> tuple[list[NDArray[Any]]
         sound = sound if rate == common else resample_poly(sound, common, rate, axis=1)
         sounds[index] = sound.round().clip(-FULL_SCALE, FULL_SCALE - 1)
     return sounds, common
+
+
+def _is_shrill(sound: NDArray[Any], rate: int) -> bool:
+    """Whether the usual rate would leave next to nothing of the sound."""
+    powers = np.abs(np.fft.rfft(sound[0] - sound[0].mean())) ** 2
+    return bool(powers[: len(powers) * _USUAL_RATE // rate].sum() < 0.2 * powers.sum())
 
 
 def _sound_span(sound: NDArray[Any]) -> tuple[int, int]:
@@ -152,7 +167,7 @@ def with_nothing(samples: Samples) -> Samples:
         return samples
     levels = samples.values.std(axis=1)
     usual = [np.median(levels[classes == each]) for each in np.unique(classes)]
-    if min(usual) <= _FAINT * max(usual) or "silence" in (x.lower() for x in target.labels):
+    if min(usual) <= _FAINT * max(usual):
         return samples
     labels = {"labels": (*target.labels, NOTHING), "label_type": None}
     return replace(samples, target=target.model_copy(update=labels))

@@ -145,3 +145,17 @@ def test_speakers_of_sound_files_stay_on_one_side(tmp_path):
     assert sum(len(set(part.values.max(axis=1))) for part in parts) == 8
     with pytest.raises(LutnetError, match="'speaker' is not found in 7_s1"):
         load(tmp_path, signal=SignalOptions(), group="speaker")
+
+
+@pytest.mark.parametrize(("pitch", "rate"), [(1000, 16_000), (15_000, 48_000)])
+def test_the_rate_and_the_window_suit_the_sounds_and_not_the_background(tmp_path, pitch, rate):
+    tone = 0.5 * np.sin(2 * np.pi * pitch * np.arange(4800) / 48_000)
+    hiss = np.random.default_rng(0).normal(0, 0.05, 24_000)
+    for folder, sound in ("beep", tone), ("Background", hiss):
+        (tmp_path / folder).mkdir()
+        for number in range(5):
+            soundfile.write(tmp_path / folder / f"{number}.wav", sound, 48_000)
+    train = load(tmp_path, signal=SignalOptions()).train
+    assert train.target.labels == ("beep", "nothing")
+    assert train.framing.rate == rate
+    assert 0.1 <= train.framing.window / rate < 0.11

@@ -148,8 +148,8 @@ def dense_search(graph, network):
 def build(folder, data, **options):
     lutnet.generate(folder, folder, **options)
     checked = lutnet.verify(folder, data=data)
-    luts = lutnet.synth(folder).luts
-    print(f"  {luts} LUTs; {checked.mismatches} mismatches on {checked.samples} samples")
+    footprint = lutnet.synth(folder).footprint
+    print(f"  footprint {footprint}; {checked.mismatches} mismatches on {checked.samples} samples")
 
 
 def pendulum(options):

@@ -1,6 +1,6 @@
 """Every single upset of a design, and the curve of selective hardening, measured after synthesis.
 
-    lutnet run mnist -o mnist && python benchmarks/hardening.py mnist MNIST_FOLDER
+    python benchmarks/hardening.py benchmarks/models/mnist-345.json MNIST_FOLDER
 
 Logic is ranked on training images and measured on the test images. With no allowances it only
 times `lutnet upsets`, from the Verilog to the ranking.
@@ -20,14 +20,16 @@ def cpu_seconds():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("design")
+    parser.add_argument("model")
     parser.add_argument("data")
-    parser.add_argument("--areas", type=float, nargs="*", default=[1.05, 1.1, 1.25, 1.5, 2, 2.5, 4])
-    parser.add_argument("--target")
+    parser.add_argument("--areas", type=float, nargs="*", default=[1.1, 1.5, 4])
+    parser.add_argument("--target", default="xilinx")
     options = parser.parse_args()
 
-    wall, cpu = time.perf_counter(), cpu_seconds()
-    upsets = lutnet.upsets(options.design)
+    with TemporaryDirectory() as design:
+        lutnet.generate(options.model, design, data=options.data, target=options.target)
+        wall, cpu = time.perf_counter(), cpu_seconds()
+        upsets = lutnet.upsets(design)
     print(
         f"{upsets.bits:,} upsets in {upsets.luts:,} LUTs on {upsets.samples:,} samples: "
         f"{time.perf_counter() - wall:.1f} s, {cpu_seconds() - cpu:.1f} s of CPU"
@@ -37,7 +39,7 @@ def main():
     for area in options.areas:
         with TemporaryDirectory() as out:
             result = lutnet.harden(
-                options.design, out, area=area, data=options.data, target=options.target
+                options.model, out, area=area, data=options.data, target=options.target
             )
         before, after = result.before, result.after
         print(

@@ -2,10 +2,9 @@
 
 The best BNN and LUTNet shapes are also compared at three times the steps.
 
-`mlp` counts the LUTs of a whole network. `convolution` counts those of one 3x3 layer's window, in
-a network whose other layers stay the same. Finished points are kept in `lutnet_sweep.json`, and
-several processes may share the work through `--only`. It ends by redrawing the docs' tables and
-plot, and without DATA it does only that.
+`mlp` counts the footprint of a whole network. `convolution` counts that of one 3x3 layer's window,
+in a network whose other layers stay the same. Finished points are kept in `work/lutnet-sweep/`, and
+several processes may share the work through `--only`. It ends by writing tables and a plot there.
 """
 
 import argparse
@@ -38,7 +37,7 @@ from lutnet.train.trainer.learn import learn
 from tests.designs import synthesise, write_design
 
 HERE = Path(__file__).parent
-RESULTS = HERE / "lutnet_sweep.json"
+RESULTS = HERE / "work/lutnet-sweep/results.json"
 PIXELS, CLASSES, WINDOW = 784, 10, 16 * 3 * 3
 TRAINING = {"mlp": {"steps": 8000, "batch": 256}, "convolution": {"steps": 2000, "batch": 128}}
 LONGER = ", 3x steps"
@@ -132,11 +131,11 @@ def measure(name: str, layers: list[Keys], data: Dataset) -> Keys:
     answers = evaluate(network, quantise(network.inputs, data.test))
     with tempfile.TemporaryDirectory() as folder:
         write_design(network if study == "mlp" else one_window(network), Path(folder))
-        luts = synthesise(Path(folder)).luts
+        footprint = synthesise(Path(folder)).footprint
     return {
         "accuracy": float(np.mean(answers == data.test.targets)),
         "validation": round(trained.validation, 4),
-        "luts": luts,
+        "footprint": footprint,
         "cpu_seconds": round(seconds),
     }
 
@@ -159,19 +158,17 @@ def sweep(data: Dataset, patterns: list[str], *, again: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, metavar="DATA", help="holds mnist/")
+    parser.add_argument("data", type=Path, metavar="DATA", help="holds mnist/")
     parser.add_argument("--only", nargs="+", default=["*"], help="point names; * matches anything")
     parser.add_argument("--again", action="store_true", help="measure finished points too")
     options = parser.parse_args()
-    if options.again and not options.data:
-        parser.error("--again needs DATA")
     for pattern in options.only:
         if not any(fnmatch(name, pattern) for name, _ in points()):
-            parser.error(f"no point matches {pattern!r}: {RESULTS.name} lists their names")
+            parser.error(f"no point matches {pattern!r}: they are named like 'mlp/BNN/*'")
 
-    if options.data:
-        sweep(load(options.data / "mnist"), options.only, again=options.again)
-    redraw(read_results(), json.loads((HERE / "results.json").read_text()), HERE.parent / "docs")
+    RESULTS.parent.mkdir(parents=True, exist_ok=True)
+    sweep(load(options.data / "mnist"), options.only, again=options.again)
+    redraw(read_results(), json.loads((HERE / "results.json").read_text()), RESULTS.parent)
 
 
 if __name__ == "__main__":

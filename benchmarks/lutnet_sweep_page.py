@@ -1,4 +1,4 @@
-"""The pruning sweep's tables and plot, written into docs/benchmarks/lutnet.md."""
+"""The pruning sweep's tables and plot."""
 
 import re
 from collections import defaultdict
@@ -12,28 +12,28 @@ from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 from lutnet.files import write_atomically
 
 Points = list[tuple[int, float]]
-"""LUTs and accuracy in percent, smallest first."""
+"""Footprint and accuracy in percent, smallest first."""
 
 TITLES = {"mlp": "MNIST MLP: the whole design", "convolution": "One 3x3 convolution layer"}
 ACCURACIES = {"mlp": (97.0, 97.5), "convolution": (96.0, 96.5)}
 
 
-def redraw(results: Results, comparison: Results, docs: Path) -> None:
+def redraw(results: Results, comparison: Results, out: Path) -> None:
     studies: dict[str, dict[str, Points]] = {study: defaultdict(list) for study in TITLES}
     for name, row in results.items():
         study, method, _ = name.split("/")
-        studies[study][method].append((row["luts"], 100 * row["accuracy"]))
+        studies[study][method].append((row["footprint"], 100 * row["accuracy"]))
     studies["mlp"]["pure LUTs"] = [
-        (row["luts"], 100 * row["accuracy"])
+        (row["footprint"], 100 * row["accuracy"])
         for name, row in comparison.items()
         if re.fullmatch(r"mnist-\d+", name)
     ]
-    page = (docs / "benchmarks/lutnet.md").read_text()
-    for study, methods in studies.items():
-        text = table(methods, ACCURACIES[study])
-        page = re.sub(rf"(?s)(<!-- {study} -->\n).*?(<!-- end -->)", rf"\g<1>{text}\n\2", page)
-    write_atomically(docs / "benchmarks/lutnet.md", page)
-    plot(studies).savefig(docs / "benchmarks/lutnet.png", dpi=110)
+    sections = (
+        f"## {TITLES[study]}\n\n{table(methods, ACCURACIES[study])}\n"
+        for study, methods in studies.items()
+    )
+    write_atomically(out / "tables.md", "\n".join(sections))
+    plot(studies).savefig(out / "plot.png", dpi=110)
 
 
 def front(points: Points) -> Points:
@@ -69,7 +69,7 @@ def table(methods: dict[str, Points], accuracies: tuple[float, ...]) -> str:
 
 def plot(studies: dict[str, dict[str, Points]]) -> Figure:
     figure = Figure(figsize=(11, 5), layout="constrained")
-    kinds = sorted({method.removesuffix(", fixed") for method in studies["mlp"]})
+    kinds = sorted({method.removesuffix(", fixed") for each in studies.values() for method in each})
     for panel, (study, methods) in zip(figure.subplots(1, 2), studies.items(), strict=True):
         for method, points in sorted(methods.items()):
             kind = method.removesuffix(", fixed")
@@ -77,7 +77,7 @@ def plot(studies: dict[str, dict[str, Points]]) -> Figure:
             style, marker = ("-", "o") if kind == method else ("--", "x")
             panel.plot(*zip(*front(points), strict=True), style + marker, c=colour, label=method)
             panel.plot(*zip(*points, strict=True), marker, c=colour, alpha=0.4)
-        panel.set(xscale="log", title=TITLES[study], xlabel="LUTs", ylabel="test accuracy, %")
+        panel.set(xscale="log", title=TITLES[study], xlabel="footprint", ylabel="test accuracy, %")
         panel.xaxis.set(
             major_locator=LogLocator(subs=(1, 2, 5)),
             major_formatter=ScalarFormatter(),

@@ -66,11 +66,20 @@ class MappedDesign:
             chosen["parallel"] = smallest(for_goal(self._build, options.goal)).footprint
         plan = folding.plan(self.network, options.target, options.goal, scores=scores, **chosen)
         if plan and scores == "only":
+            over = self._over_budget if unfolded else ""
             raise LutnetError(
                 "--output scores is for fully parallel cores, and this one is folded or takes a "
-                "stream. --scores gives the scores beside the class."
+                f"stream.{over} --scores gives the scores beside the class."
             )
         return plan
+
+    @property
+    def _over_budget(self) -> str:
+        """A further sentence for an error, if the fully parallel core does not fit."""
+        footprint = size(self.logic, self._within)
+        if footprint <= (self.options.luts or inf):
+            return ""
+        return f" Fully parallel, it takes about {footprint:,} LUTs, which is over --luts."
 
     @property
     def is_streamed(self) -> bool:
@@ -193,6 +202,7 @@ class MappedDesign:
         """Refuse a design that the delay model puts over its `latency`, or behind its `clock`."""
         options, latency = self.options, self.latency_ns
         advice = f"That is estimated for {options.family.delays.source}."
+        advice += "" if self.plan else self._over_budget
         if options.clock and options.pipeline:
             if self.period > 1e6 / options.clock + _ROUNDING:
                 raise LutnetError(

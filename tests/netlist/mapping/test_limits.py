@@ -208,6 +208,14 @@ def routed_slowly(monkeypatch, **limits):
     return implement.implement(design, open_board("ulx3s"), None, 115_200, 0)
 
 
+def test_the_least_latency_is_not_offered_as_if_it_fitted_the_budget():
+    fastest = MappedDesign(CLASSIFIER, HardwareOptions(latency=0.1)).footprint
+    with pytest.raises(LutnetError, match=f"about {fastest} LUTs, which is over --luts"):
+        MappedDesign(CLASSIFIER, HardwareOptions(latency=0.1, luts=fastest - 1)).require_time()
+    with pytest.raises(LutnetError, match=r"at speed -2\.$"):
+        MappedDesign(CLASSIFIER, HardwareOptions(latency=0.1, luts=fastest)).require_time()
+
+
 def test_a_routing_that_misses_the_latency_is_mapped_for_speed_within_the_budget(monkeypatch):
     smallest = MappedDesign(CLASSIFIER, HardwareOptions(target="ecp5")).footprint
     design, _, build = routed_slowly(monkeypatch, latency=40)

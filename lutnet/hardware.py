@@ -49,10 +49,15 @@ class HardwareOptions(Budget):
         return "only" if self.output == "scores" else self.scores
 
     @property
+    def stages(self) -> int:
+        """The stages of logic in a parallel core. Its last register is at the outputs."""
+        return max(1, self.pipeline)
+
+    @property
     def period(self) -> float | None:
         """The most picoseconds that `latency` and `clock` leave for a stage of a parallel core."""
         periods = [1e6 / self.clock] if self.clock and self.pipeline else []
-        periods += [1000 * self.latency / max(1, self.pipeline)] if self.latency else []
+        periods += [1000 * self.latency / self.stages] if self.latency else []
         return min(periods, default=None)
 
     @property

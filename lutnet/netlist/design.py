@@ -118,7 +118,7 @@ class MappedDesign:
         if options.depth is not None:
             excess.append(pipelined(logic, self.network, options.pipeline).depth - options.depth)
         if limit := self._period_for(self._parallel_clocks):
-            period = Timing(logic, trained_layers(self.network)).period(max(1, options.pipeline))
+            period = Timing(logic, trained_layers(self.network)).period(options.stages)
             excess.append((period - limit - _ROUNDING) / logic.family.delays.level)
         return max(excess)
 
@@ -176,7 +176,7 @@ class MappedDesign:
     def _period_for(self, clocks: int) -> float | None:
         """The limit on the period, if a result takes so many clocks."""
         options = self.options
-        latency = options.latency and options.latency * max(1, options.pipeline) / clocks
+        latency = options.latency and options.latency * options.stages / clocks
         return options.model_copy(update={"latency": latency}).period
 
     @cached_property
@@ -196,7 +196,7 @@ class MappedDesign:
     @property
     def _parallel_clocks(self) -> int:
         """The moving sums of a signal are one more stage."""
-        return max(1, self.options.pipeline) + bool(self.network.framing)
+        return self.options.stages + bool(self.network.framing)
 
     def require_time(self) -> None:
         """Refuse a design that the delay model puts over its `latency`, or behind its `clock`."""

@@ -9,7 +9,7 @@ from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate
 from lutnet.train import LutLayer, LutOptimiser
 from lutnet.train.trainer.learn import learn
-from lutnet.train.trainer.shapes import DepthError
+from lutnet.train.trainer.shapes import DepthError, check_depth
 from tests.train.cases import quick, random_bits, task
 from tests.train.test_spatial import pulses
 
@@ -95,6 +95,15 @@ def test_too_small_a_depth_is_refused_with_one_that_can_be_had(model):
         learn(task("classes"), quick(depth=1, **fields))
     settings = quick(depth=refusal.value.smallest, **fields)
     assert MappedDesign(learn(task("classes"), settings).network, settings).depth <= settings.depth
+
+
+def test_a_register_at_the_outputs_gives_no_more_levels():
+    def least(**options):
+        with pytest.raises(DepthError) as refusal:
+            check_depth(10, 100, quick(depth=0, **options))
+        return refusal.value.smallest
+
+    assert least(pipeline=1) == least() > least(pipeline=2)
 
 
 @pytest.mark.parametrize(

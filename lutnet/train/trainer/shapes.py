@@ -148,7 +148,7 @@ def head_of(layers: Layers, classes: ClassCounts, limits: Limits, settings: Sett
 
 def check_depth(classes: ClassCounts, luts: int | None, settings: Settings) -> None:
     """Refuse a depth that even one vote for each class, on raw bits, would exceed."""
-    head, stages = HeadShape.of(classes, 1, settings, budget=luts), settings.pipeline + 1
+    head, stages = HeadShape.of(classes, 1, settings, budget=luts), settings.stages
     if settings.depth is not None and not head.within(settings.depth * stages).fits():
         least = next(levels for levels in count(settings.depth) if head.within(levels).fits())
         raise DepthError(settings.depth, ceil(least / stages))

@@ -55,7 +55,7 @@ def luts_at(points: Points, accuracy: float) -> str:
 
 
 def table(methods: dict[str, Points], accuracies: tuple[float, ...]) -> str:
-    header = ", ".join(["Method", *(f"LUTs at {each}%" for each in accuracies), "Points"])
+    header = ", ".join(["Method", *(f"Footprint at {each}%" for each in accuracies), "Points"])
     rows = (
         (
             method,

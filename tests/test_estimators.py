@@ -58,6 +58,14 @@ def test_a_pickled_classifier_of_a_dataframe_writes_its_verilog(tmp_path):
     assert lutnet.verify(tmp_path, data=frame).mismatches == 0
 
 
+def test_values_far_from_zero_keep_their_resolution():
+    y = 1e9 + X[:, 0].astype(float)
+    fitted = LutRegressor(luts=30, effort=0.01, target="ice40").fit(X, y)
+    assert fitted.score(X, y) > 0.8
+    with pytest.raises(lutnet.LutnetError, match="network_"):
+        lutnet.predict(fitted, X)
+
+
 def test_an_unknown_parameter_is_refused():
     with pytest.raises(TypeError, match="lutz"):
         LutClassifier(lutz=3)

@@ -40,6 +40,13 @@ def open_predictor(model: Any) -> Predictor:
     """Of an ONNX or XGBoost model or file, a torch module, an estimator or a function."""
     if isinstance(model, str | PathLike):
         path = Path(model).expanduser()
+        if not path.is_file():
+            raise LutnetError(f"There is no file {path}.")
+        if path.suffix.lower() in (".csv", ".txt", ".npz", ".joblib", ".pkl", ".pickle"):
+            raise LutnetError(
+                f"{path} cannot teach. Give an ONNX file, one from XGBoost's `save_model`, or soft "
+                "labels as a .npy file. In Python, give the model itself."
+            )
         model = _read_booster(path) if is_booster_file(path) else read_model(path)
     if _is_a(model, "onnx", "ModelProto"):
         from lutnet.convert.onnx_runtime import onnx_predictor
@@ -49,6 +56,8 @@ def open_predictor(model: Any) -> Predictor:
         return _of_module(model)
     if _is_a(model, "xgboost", "Booster"):
         return _of_booster(model)
+    if isinstance(model, type):
+        raise LutnetError(f"The teacher must be a trained {model.__name__}, not the class.")
     if hasattr(model, "predict"):
         answers = getattr(model, "predict_proba", None)
         return _of_estimator(model, answers or model.predict, answers and model.predict)
@@ -107,8 +116,15 @@ def _of_estimator(estimator: Any, answers: Any, decisions: Any) -> Predictor:
 def _of_booster(booster: Any) -> Predictor:
     names = booster.feature_names
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    # After early stopping, the estimator that was saved leaves out the trees past the best.
+    rounds = int(booster.attr("best_iteration") or -1) + 1
+
+    def answers(x: Any) -> Any:
+        found = booster.inplace_predict(x, iteration_range=(0, rounds))
+        return found.astype(int) if objective in ("multi:softmax", "binary:hinge") else found
+
     return Predictor(
-        answers=booster.inplace_predict,
+        answers=answers,
         takes="frame" if names else "array",
         names=tuple(names) if names else None,
         shape=(booster.num_features(),),

@@ -29,16 +29,18 @@ def load_guided(
     start: Any = None,
     augment: Callable[..., Any] | None = None,
     loss: Callable[..., Any] | None = None,
+    has_alarm: bool = False,
     **options: Any,
 ) -> Dataset:
-    """`options` are those of `load`."""
+    """`has_alarm` says that a threshold is asked for. `options` are those of `load`."""
     network = None if start is None else open_model(start)
+    columns = getattr(teacher, "columns", None)
     teacher = None if teacher is None else open_teacher(teacher)
     is_soft = isinstance(teacher, np.ndarray)
-    if options.get("signal") and (network or augment or loss or is_soft):
+    if options.get("signal") and (augment or loss or is_soft):
         raise LutnetError(
-            "A signal takes a model as its teacher, but no soft labels, no --start, and no "
-            "augmentation or loss of your own."
+            "A signal takes a model as its teacher, but no soft labels, and no augmentation or "
+            "loss of your own."
         )
     if options["task"] == "anomaly" and teacher is not None:
         raise LutnetError(
@@ -62,7 +64,8 @@ def load_guided(
         raise LutnetError("A teacher, or a loss of your own, is for a model with one output.")
     if teacher is not None:
         classes = getattr(network and network.target, "labels", options["classes"])
-        dataset = taught(dataset, teacher, frame, options["task"], classes)
+        task = options["task"] or ("classification" if has_alarm else None)
+        dataset = taught(dataset, teacher, frame, task, classes, columns)
     train = dataset.train
     guidance = replace(train.guidance, loss=loss)
     if augment:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -130,6 +131,11 @@ def _built_baud(model: Model) -> int | None:
 
 def home_of(model: Place) -> Path:
     """The folder that holds the model's file."""
+    if not isinstance(model, str | PathLike):
+        raise LutnetError(
+            f"A model is a folder, a file, a Network or the result of `train`, not "
+            f"{type(model).__name__}. That of a fitted LutClassifier or LutRegressor is `network_`."
+        )
     path = model.folder if isinstance(model, ModelResult) else Path(model).expanduser()
     return path if path.is_dir() else path.parent
 

@@ -173,7 +173,7 @@ class Recipe(ColumnOptions, Settings):
             if not self.pipeline:
                 refuse(asked, ["clock"], "is for a board or a UART, or for --pipeline")
         if self.signal:
-            keys = ["images", "categories", "start", "cycles", "folds"]
+            keys = ["images", "categories", "cycles", "folds"]
             keys += [key for key in asked if key.startswith("inputs.")]
             refuse(asked, keys, "is not for a signal (--signal)")
         else:
@@ -188,6 +188,7 @@ class Recipe(ColumnOptions, Settings):
         keys = {"label", "task", "ignore", "keep", "group", "images", "weight"}
         options = self.model_dump(include=keys | {"classes", "format", "score_format"})
         options |= {"teacher": self.teacher, "start": self.start}
+        options["has_alarm"] = bool(self.false_positive_rate or self.threshold_port)
         columns = [(each, None) if isinstance(each, str) else each for each in self.categories]
         options["categories"] = dict(columns)
         if self.signal:

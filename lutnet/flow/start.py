@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lutnet.data.labels import identity
 from lutnet.data.quantisers import Categories
 from lutnet.data.samples import UNKNOWN_CLASS, Dataset, Samples
-from lutnet.data.sources import ModelColumns, listed, plain_text
+from lutnet.data.sources import ModelColumns, SignalOptions, listed, plain_text
 from lutnet.data.targets import Classes, Target
 from lutnet.data.user_form import UserForm
 from lutnet.data.words import features_of, quantise
@@ -33,23 +33,44 @@ _INHERITED = {
 def inherited_options(start: Model) -> dict[str, Any]:
     """The options of the run that trained the model, as far as they shape the design and its
     ports."""
-    network = open_model(start)
+    network, options = open_model(start), {}
+    if recipe := _recipe_of(start, network):
+        is_other = recipe["model"]["kind"] != "lut" or network.has_maps
+        keys = _INHERITED | ({"model"} if is_other else set())
+        keys |= {"task"} if recipe["task"] == "anomaly" else set()
+        options = {key: recipe[key] for key in keys & recipe.keys()}
+    # The model itself tells these, also when it has left its run's folder.
+    if len(features_of(network.inputs)) < len(network.inputs):
+        options["threshold_port"] = True
+    if framing := network.framing:
+        options |= {"signal": True, "window": framing.window, "hop": framing.hop}
+        options["sample_rate"] = framing.rate
+    return options
+
+
+def _recipe_of(start: Model, network: Network) -> Any:
+    """That of the run which trained `network`, as plain data; None if it is not known."""
+    if recipe := getattr(start, "recipe", None):  # A result's folder may hold a later run by now.
+        return recipe.model_dump(mode="json")
     if not isinstance(start, Network):
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads((home_of(start) / TRAINING).read_bytes())
             if record["model_sha256"] == checksum(file.dumps(network).encode()):
-                recipe = record["recipe"]
-                is_other = recipe["model"]["kind"] != "lut" or network.has_maps
-                keys = _INHERITED | ({"model"} if is_other else set())
-                keys |= {"task"} if recipe["task"] == "anomaly" else set()
-                return {key: recipe[key] for key in keys & recipe.keys()}
-    return {}
+                return record["recipe"]
+    return None
 
 
 def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]:
     """What `load` takes to find the model's columns, beside the user's `options`."""
-    if network.history:
-        raise LutnetError("--start is not for models of signals.")
+    signal, framing = options.get("signal"), network.framing
+    if signal and not framing:
+        raise LutnetError("--start keeps the ports, and this model was not trained with --signal.")
+    if framing and signal != SignalOptions(**framing.model_dump()):
+        raise LutnetError(
+            "--start keeps the model's window, hop and sample rate. Leave out those options."
+        )
+    if network.history and not framing:
+        raise LutnetError("This model has delays but no window, so --start cannot go on from it.")
     asked = {key: options[key] or None for key in ("format", "score_format", "classes")}
     refuse(asked, asked, "sets a port, and --start keeps the ports")
     words = features_of(network.inputs)

@@ -58,6 +58,8 @@ def open_teacher(teacher: Any) -> Predictor | Answers:
 
 
 def predictor_of(network: Network) -> Predictor:
+    if network.other_outputs:
+        raise LutnetError("A teacher has one output, and this model has several.")
     is_classifier = isinstance(network.target, Classes)
     return Predictor(
         answers=partial(predict, network),
@@ -74,10 +76,12 @@ def taught(
     frame: Any,
     task: Task | None,
     classes: Sequence[str],
+    columns: Sequence[Any] | None = None,
 ) -> Dataset:
     """The samples with the teacher's answers, which also stand in for labels that are absent.
 
-    `frame` is the DataFrame that they were read from, if any.
+    `frame` is the DataFrame that they were read from, if any. `columns` head a table of soft
+    labels, and count if they are the data's classes.
     """
     train, test = dataset.train, dataset.test
     truth = next((part.target for part in (train, test) if part.targets is not None), None)
@@ -97,6 +101,11 @@ def taught(
     else:
         assert train.soft is not None
         ask, own, answers, test_answers = None, None, train.soft, test.soft
+        known = classes or getattr(truth, "labels", ())
+        if columns is not None and sorted(map(_key, columns), key=str) == sorted(
+            map(_key, known), key=str
+        ):
+            own = list(columns)
     meaning = _Meaning.of(answers, own, truth, task, classes, train.target.name)
 
     def with_answers(part: Samples, answers: Answers | None) -> Samples:

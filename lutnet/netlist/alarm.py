@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lutnet.data.quantisers import FixedWord
+from lutnet.data.quantisers import FixedWord, Quantiser
 from lutnet.data.words import features_of
 from lutnet.netlist.layers import Part
 from lutnet.netlist.network import Network, NetworkBuilder
@@ -91,6 +91,14 @@ def with_threshold_port(network: Network, at_least: int) -> Network:
     extension, (score,) = _Extension(network), network.scores
     (excess,) = extension.add("excess", [Sum(sources=(score, count), weights=(1, -1))])
     return extension.finish(score, Threshold(sources=(excess,), at_least=0))
+
+
+def with_kept_threshold(network: Network, inputs: Sequence[Quantiser]) -> Network:
+    """With the word that the threshold's port has among an earlier model's `inputs`, if any."""
+    if not len(inputs) == len(network.inputs) > len(features_of(network.inputs)):
+        return network
+    threshold = inputs[-1].model_copy(update={"missing": network.inputs[-1].missing})
+    return network.replace(inputs=(*network.inputs[:-1], threshold))
 
 
 def threshold_of(network: Network) -> int | None:

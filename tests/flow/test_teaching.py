@@ -108,6 +108,23 @@ def test_a_file_of_xgboost(name, tmp_path):
         shown(frame, path)
 
 
+def test_xgboost_teaches_without_the_trees_that_early_stopping_dropped(tmp_path):
+    model = xgboost.XGBClassifier(n_estimators=9, early_stopping_rounds=5, n_jobs=1)
+    model.fit(X, Z[:, 0] > 0, eval_set=[(X, Z[:, 0] < 0)], verbose=False)
+    model.save_model(path := tmp_path / "bdt.json")
+    np.testing.assert_allclose(shown(X, path).soft, model.predict_proba(X), atol=1e-6)
+
+
+def test_a_table_of_soft_labels_is_read_by_its_headings():
+    soft = pd.DataFrame({kind: 0.1 + 0.7 * (kind == KINDS) for kind in "cab"})
+    assert (labels_of(shown((X, KINDS), soft)) == KINDS).all()
+
+
+def test_a_working_point_makes_a_lone_output_a_score():
+    samples = shown(X, lambda x: x[:, 0], false_positive_rate=0.1)
+    assert (labels_of(samples) == (X[:, 0] > 0)).all()
+
+
 def test_a_file_labels_the_windows_of_a_signal(tmp_path):
     x = RNG.integers(-50, 50, (200, 2, 8))
     module = nn.Sequential(nn.Conv1d(2, 3, 8), nn.Flatten())
@@ -179,6 +196,7 @@ def test_a_brevitas_model_teaches_as_a_module_and_as_qonnx(tmp_path):
         (X, lambda x: x.sum(), r"shape \(\) for"),
         (X, np.ones((5, 2)), "5 soft labels for 600"),
         (X, 3, "not int"),
+        (X, svm.SVC, "trained SVC, not the class"),
         (X, "absent.onnx", "no file"),
         ((X, KINDS), lambda x: x[:, :2], "not the data's"),
         ((X, Z[:, 0]), lambda x: x, "does not give one number"),

@@ -15,6 +15,7 @@ from lutnet.flow.resolve import resolve
 from lutnet.netlist import file
 from lutnet.netlist.evaluate import evaluate
 from lutnet.train import ClassHead, LutLayer, Thermometer, XnorLayer, export
+from lutnet.train.signals.learn import learn_signal
 from lutnet.train.trainer import learn as trainer
 from lutnet.train.trainer.start_trial import StartTrial
 from tests.networks import random_words
@@ -140,7 +141,38 @@ def test_the_port_of_the_threshold_keeps_its_width():
         {"threshold_port": True, "false_positive_rate": 0.2},
     )
     start = trained(data, luts=90, **options)
-    small = trained(data, start=start, luts=25, **options)
+    small = trained(data, start=start, luts=25)
     assert [word.value_range for word in small.inputs] == [
         word.value_range for word in start.inputs
     ]
+
+
+def test_a_result_hands_on_its_options_when_its_folder_holds_another_run(tmp_path):
+    data = rows(0)[["a", "colour", "sign"]]
+    first = lutnet.train(data, tmp_path, name="tag", model={"hidden": [6], "votes": 5}, **QUICK)
+    (tmp_path / "training.json").unlink()
+    recipe = resolve(data, {"start": first})[0]
+    assert (recipe.name, recipe.target) == ("tag", "ice40")
+
+
+def test_a_model_of_a_signal_gives_its_ports():
+    def tones(seed, gain):
+        rng = np.random.default_rng(seed)
+        pitch = rng.choice([0.3, 1.5], (300, 1))
+        x = gain * np.sin(pitch * np.arange(16) + rng.uniform(0, 7, (300, 1)))
+        return x.round()[:, None], np.where(pitch[:, 0] > 1, "high", "low")
+
+    def model(data, **options):
+        recipe, dataset = resolve(data, QUICK | options)
+        return learn_signal(dataset.train, recipe.settings).network
+
+    start = model(tones(0, 100), signal=True, hop=8, threshold_port=True, luts=200)
+    network = model(tones(1, 20), start=start, luts=150)
+    assert network.framing == start.framing
+    assert [word.value_range for word in network.inputs] == [
+        word.value_range for word in start.inputs
+    ]
+    x, y = tones(2, 20)
+    assert np.mean(lutnet.predict(network, x) == y) > 0.9
+    with pytest.raises(LutnetError, match="window, hop and sample rate"):
+        resolve((x, y), {"start": start, "hop": 4})

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lutnet.data.metrics import needs_balance
+from lutnet.data.quantisers import Quantiser
 from lutnet.data.samples import Samples
 from lutnet.data.split import split
 from lutnet.errors import LutnetError
+from lutnet.netlist.alarm import with_kept_threshold
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.pipeline import FLIP_FLOPS_A_LUT
 from lutnet.progress import progress
@@ -26,6 +28,7 @@ from lutnet.train.trained import Trained
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.learn import learn, limited_threads
 from lutnet.train.trainer.shapes import BudgetError, DepthError, class_counts, classes_of, luts_for
+from lutnet.train.trainer.start import with_score_word
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +63,10 @@ def learn_signal(
         raise LutnetError("With --signal the filters are learned, so no layer takes a `kernel`.")
     targets = [output.target for output in samples.outputs]
     settings.check_training(max(map(classes_of, targets)))
+    if start := samples.guidance.start:
+        log.warning("A model of a signal gives its ports, and all behind them is trained afresh.")
+        samples = with_score_word(samples, settings, start)
+        samples = replace(samples, guidance=replace(samples.guidance, start=None))
     if settings.luts is None:
         # The usual budget is for the network alone.
         usual = luts_for(class_counts(*targets), settings.model_copy(update={"model": Model()}))
@@ -69,18 +76,23 @@ def learn_signal(
     words = with_formats(samples.steps, settings.inputs, None).words
     seen, held = split(replace(samples, words=words), settings.training.validation, settings.seed)
     with limited_threads(settings.training.threads), progress("Learning the front end"):
-        trainer = _SignalTrainer(seen, held, settings, checkpoints)
+        trainer = _SignalTrainer(seen, held, settings, checkpoints, start.inputs if start else ())
         result = trainer.train()
     return result.trained.model_copy(update={"luts": settings.luts})
 
 
 class _SignalTrainer:
     def __init__(
-        self, seen: Samples, held: Samples, settings: Settings, checkpoints: Path | None
+        self,
+        seen: Samples,
+        held: Samples,
+        settings: Settings,
+        checkpoints: Path | None,
+        kept_words: tuple[Quantiser, ...],
     ) -> None:
         assert settings.luts is not None and seen.framing
         self.settings, self.luts, self.checkpoints = settings, settings.luts, checkpoints
-        self.framing = seen.framing
+        self.framing, self.kept_words = seen.framing, kept_words
         whole, generator = WindowSet.of(seen), np.random.default_rng(settings.seed)
         self.search, variation = prepare_search(whole, settings, _SHARES[-1] * self.luts)
         rows = (
@@ -160,6 +172,7 @@ class _SignalTrainer:
             except BudgetError as error:
                 raise BudgetError(self.luts, error.smallest + estimate + overhead) from None
             network = front.before(trained.network, self.framing)
+            network = with_kept_threshold(network, self.kept_words)
             design = MappedDesign(network, settings)
             over = max(
                 design.footprint - self.luts, -(-design.flip_flops // FLIP_FLOPS_A_LUT) - self.luts

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from lutnet.data.quantisers import Quantiser
 from lutnet.data.targets import Target
+from lutnet.netlist.alarm import with_kept_threshold
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.cells import Strategy
 from lutnet.netlist.network import Network
@@ -81,12 +82,8 @@ class TrainingJob:
         """The Network of the encoder and `model`, with nothing that it does not read."""
         whole = nn.Sequential(self.coding.module, model)
         network = export(whole, self.coding.quantisers, self.target)
-        network = self.alarm(network) if self.alarm else network
-        if self.alarm and len(self.kept_words) == len(network.inputs) > len(self.coding.quantisers):
-            threshold = self.kept_words[-1].model_copy(
-                update={"missing": network.inputs[-1].missing}
-            )
-            network = network.replace(inputs=(*network.inputs[:-1], threshold))
+        if self.alarm:
+            network = with_kept_threshold(self.alarm(network), self.kept_words)
         if network.has_maps:
             return network
         network = simplify(network)

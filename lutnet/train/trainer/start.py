@@ -10,6 +10,7 @@ from lutnet.data.split import some_rows
 from lutnet.data.targets import Classes
 from lutnet.data.words import quantise
 from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import ValueRange
 from lutnet.train.settings import Settings
 from lutnet.train.trainer.coding import InputCoding, with_sums
@@ -32,16 +33,22 @@ _SAME_BUDGET = (0.9, 1.25)
 _ROWS = 4000
 
 
-def prepared(samples: Samples, settings: Settings) -> tuple[Samples, Settings, bool]:
-    """With the scores' word and the budget of the start, and whether its head can stay."""
-    network = samples.guidance.start
-    assert network is not None
+def with_score_word(samples: Samples, settings: Settings, network: Network) -> Samples:
+    """Scores that reach a port, or meet one, keep the word that they have in `network`."""
     target = samples.target
     shows_scores = network.scores and (settings.score_ports or settings.threshold_port)
     if shows_scores and isinstance(target, Classes) and not target.score_word:
         coding = ValueRange.union(network.ranges[score] for score in network.scores)
         word = tuple(ValueRange.of_word(coding.width, signed=coding.signed))
         samples = replace(samples, target=target.model_copy(update={"score_word": word}))
+    return samples
+
+
+def prepared(samples: Samples, settings: Settings) -> tuple[Samples, Settings, bool]:
+    """With the scores' word and the budget of the start, and whether its head can stay."""
+    network = samples.guidance.start
+    assert network is not None
+    samples = with_score_word(samples, settings, network)
     if not settings.model.is_lut_network or not _lift(samples, settings):
         log.warning(
             "Only a dense network of tables, of at most the family's inputs, can be trained on. "

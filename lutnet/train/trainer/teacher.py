@@ -28,6 +28,7 @@ _MOST_CLASSES_TO_BOOST = 10  # Boosting grows one tree for each class in every r
 _MOST_LEAF_VALUES = 400_000
 _MIX_PARTS = 4
 _CHUNK = 20_000
+_FAR = 1000  # In standard deviations.
 
 
 class Teacher:
@@ -40,6 +41,8 @@ class Teacher:
         self.balance = bool(settings.balance)
         self.members: list[tuple[float, Any]] = []
         """Each model that has a share in the mix, after that share."""
+        self.offset = 0.0
+        """What is taken from values that lie so far from 0 that float32 would blur them."""
 
     def fit(
         self,
@@ -51,6 +54,8 @@ class Teacher:
         held_weights: NDArray[Any] | None = None,
     ) -> None:
         """Learn `y` from `x`. Where the effort is short, with fewer trees, rows and steps."""
+        if not self.classes and abs(median := float(np.median(y))) > _FAR * y.std():
+            self.offset, y, held_y = median, y - median, held_y - median
         rows = np.random.default_rng(self.seed).permutation(len(x))[:_MOST_TREE_ROWS]
         some = x[rows], y[rows], None if row_weights is None else row_weights[rows]
         members = [self._forest(*some)]
@@ -83,7 +88,8 @@ class Teacher:
 
     def __call__(self, x: NDArray[Any]) -> Floats:
         """Probabilities as [row, class], or values as [row, 1]."""
-        return np.sum([share * self._answers(member, x) for share, member in self.members], axis=0)
+        mix = np.sum([share * self._answers(member, x) for share, member in self.members], axis=0)
+        return np.asarray(mix.astype(np.float64) + self.offset if self.offset else mix)
 
     def _forest(self, x: NDArray[Any], y: NDArray[Any], weights: Any = None) -> Any:
         from sklearn import ensemble  # It takes a second, and pictures have no teacher.

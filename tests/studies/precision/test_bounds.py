@@ -118,7 +118,7 @@ def test_a_final_sigmoid_picks_a_class_unless_the_labels_are_numbers(tmp_path):
     build = Builder((1,), 2)
     graph, x = build.finish(build.activation(build.input, "sigmoid")), np.linspace(-1, 1, 30)
     assert lutnet.precision_fix(graph, tmp_path, x[:, None], parts=4).classes == 2
-    assert np.array_equal(lutnet.predict(tmp_path, x[:, None]) == "1", x > 0)
+    assert np.array_equal(lutnet.predict(tmp_path, x[:, None]) == 1, x > 0)
     y = 1 / (1 + np.exp(-x))
     result = lutnet.precision_fix(graph, tmp_path, (x[:, None], y), parts=4)
     assert np.abs(lutnet.predict(tmp_path, x[:, None]) - y).max() <= result.fixed.error < 1e-3
@@ -194,7 +194,6 @@ def test_another_model_is_set_aside_and_a_users_file_is_kept(tmp_path):
         (CONTROLLER, {"data": np.ones((3, 5))}, r"a sample has 5\."),
         (CONTROLLER, {"data": np.full((3, 2), np.nan)}, "gaps"),
         (dense_graph([(np.ones((1, 2)) / 3, [0])]), {"word": 48}, "sum would need"),
-        (dense_graph([(np.ones((2, 2)), [0, 0])]), {"task": "regression"}, "gives 2 numbers"),
         (dense_graph([(np.ones((2, 200_000)), [0, 0])]), {}, "400000 multipliers"),
         (nn.Conv1d(1, 1, 2), {"input_shape": (1, 2)}, "is a Conv"),
     ],

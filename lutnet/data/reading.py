@@ -198,9 +198,9 @@ def _not_a_table(rows: RawSamples | None, request: Request) -> RawSamples | None
 
 
 def _refuse_table_options(request: Request) -> None:
-    if request.names is None and (
-        request.label or request.categories or request.ignore or request.keep
-    ):
+    # An array has no names, so its labels stand for those of a model to start from.
+    label = request.label and not (request.model and request.model.label == request.label)
+    if request.names is None and (label or request.categories or request.ignore or request.keep):
         raise LutnetError(
             "--label, --categories, --ignore and --keep apply only to tables such as CSV."
         )

@@ -101,10 +101,8 @@ def taught(
     else:
         assert train.soft is not None
         ask, own, answers, test_answers = None, None, train.soft, test.soft
-        known = classes or getattr(truth, "labels", ())
-        if columns is not None and sorted(map(_key, columns), key=str) == sorted(
-            map(_key, known), key=str
-        ):
+        known = set(map(_key, classes or getattr(truth, "labels", ())))
+        if columns is not None and set(map(_key, columns)) == known:
             own = list(columns)
     meaning = _Meaning.of(answers, own, truth, task, classes, train.target.name)
 

@@ -155,6 +155,15 @@ def test_a_result_hands_on_its_options_when_its_folder_holds_another_run(tmp_pat
     assert (recipe.name, recipe.target) == ("tag", "ice40")
 
 
+def test_arrays_go_on_from_a_model_with_several_outputs():
+    frame = rows(0)[["a", "b", "level", "band"]]
+    start = trained(frame, label=["level", "band"], model={"hidden": [6], "votes": 6})
+    arrays = frame[["a", "b"]].to_numpy(), frame[["level", "band"]].to_numpy()
+    level, band = resolve(arrays, {"start": start, "test": arrays})[1].train.outputs
+    assert (level.targets == frame.level).all()
+    assert (np.array(band.target.typed_labels)[band.targets] == frame.band).all()
+
+
 def test_a_model_of_a_signal_gives_its_ports():
     def tones(seed, gain):
         rng = np.random.default_rng(seed)

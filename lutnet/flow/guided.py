@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from lutnet.data.sources import ModelColumns
 from lutnet.data.user_form import UserForm
 from lutnet.errors import LutnetError
 from lutnet.flow.predict import open_model
-from lutnet.flow.start import load_options, with_ports
+from lutnet.flow.start import load_options, refuse_another_label, with_ports
 from lutnet.flow.teaching import open_teacher, predictor_of, taught
 
 
@@ -55,6 +56,8 @@ def load_guided(
     elif is_soft:
         options = {"model": ModelColumns()} | options | {"soft": teacher}
     dataset = load(data, **options)
+    if network and not options["label"] and isinstance(data, str | PathLike | Frame):
+        refuse_another_label(dataset, network)
 
     first = data[0] if isinstance(data, tuple) else data
     frame = first if isinstance(first, Frame) else None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lutnet.data.labels import identity
 from lutnet.data.quantisers import Categories
 from lutnet.data.samples import UNKNOWN_CLASS, Dataset, Samples
-from lutnet.data.sources import ModelColumns, SignalOptions, listed, plain_text
+from lutnet.data.sources import ModelColumns, SignalOptions, default_names, listed, plain_text
 from lutnet.data.targets import Classes, Target
 from lutnet.data.user_form import UserForm
 from lutnet.data.words import features_of, quantise
@@ -82,16 +82,18 @@ def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]
         label=plain_text(network.target.name),
         keeps_order=True,
     )
+    # A signal's table is read as in a fresh run, since its other columns mark the recordings.
+    columns: dict[str, Any] = {} if framing else {"model": model}
     if options["task"] == "anomaly":
         labels = getattr(network.target, "labels", ())
         if len(labels) != 2 or network.other_outputs:
             raise LutnetError("With --task anomaly, the model to start from must give one alarm.")
-        return {"model": model, "classes": () if labels == ("0", "1") else labels}
+        return columns | {"classes": () if labels == ("0", "1") else labels}
     tasks = ["classification" if isinstance(each, Classes) else "regression" for each in targets]
     if len(targets) == 1:
-        return {"model": model, "task": tasks[0]}
+        return columns | {"task": tasks[0]}
     label = options["label"] or [each.name for each in targets]
-    return {"model": model, "task": tasks, "label": label}
+    return columns | {"task": tasks, "label": label}
 
 
 def with_ports(dataset: Dataset, network: Network) -> Dataset:
@@ -115,7 +117,9 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
 
     def fitted(part: Samples) -> Samples:
         layout, values = network.layout or part.layout, part.values
-        if layout and part.layout != layout:
+        if network.framing:
+            values = _in_order(part, names)
+        elif layout and part.layout != layout:
             x = UserForm(part).array(values)
             values = layout.arrange(x.reshape(len(x), -1), x.shape[1:])
         first, *others = (
@@ -139,6 +143,26 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
     digest = train.guidance.digest + checksum(file.dumps(network).encode())
     train = replace(train, guidance=replace(train.guidance, start=network, digest=digest))
     return Dataset(train, fitted(dataset.test))
+
+
+def _in_order(windows: Samples, channels: tuple[str, ...]) -> NDArray[Any]:
+    """The values with their channels in this order. Unnamed ones are taken to be in it."""
+    if default_names(len(channels)) in (windows.names, channels):
+        return windows.values
+    if absent := listed([name for name in channels if name not in windows.names]):
+        raise LutnetError(f"The model to start from reads {absent}, which the data lacks.")
+    order = [windows.names.index(name) for name in channels]
+    return windows.values.reshape(len(windows), len(order), -1)[:, order].reshape(len(windows), -1)
+
+
+def refuse_another_label(dataset: Dataset, network: Network) -> None:
+    """A column that is left over, such as a weight, must not pass for the model's label."""
+    found, own = dataset.train.target.name, plain_text(network.target.name)
+    if dataset.train.targets is not None and found != own and "label" not in (found, own):
+        raise LutnetError(
+            f"The model to start from predicts {own!r}, and the data's label would be {found!r}. "
+            "Name the label with --label, or give that column to --ignore."
+        )
 
 
 def _class_numbers(given: Target, target: Classes) -> NDArray[np.int64]:

@@ -70,9 +70,8 @@ def with_threshold_port(network: Network, at_least: int) -> Network:
     """The same decision from one score, but against a last input word, which is `at_least`."""
     low, high = network.ranges[network.scores[0]]
     # One more than the greatest score turns the alarm off.
-    word = ValueRange.union(
-        [getattr(network.target, "score_word", None) or (low, high), (0, high + 1)]
-    )
+    scores = ValueRange(*getattr(network.target, "score_word", None) or (low, high))
+    word = ValueRange.union([scores, ValueRange(0, high + 1)])
     name, count = "threshold", len(network.inputs)
     while any(each.name == name for each in network.inputs):
         name += "_"

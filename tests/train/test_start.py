@@ -119,6 +119,8 @@ def test_a_run_hands_on_its_budget_and_learns_what_has_changed(tmp_path):
         resolve(turned, {"start": out, "format": "u8"})
     with pytest.raises(LutnetError, match="'maybe' is not among them"):
         resolve(turned.assign(sign=np.where(turned.sign, "True", "maybe")), {"start": out})
+    with pytest.raises(LutnetError, match="label would be 'other'"):
+        resolve(turned.rename(columns={"sign": "other"}), {"start": out})
     with pytest.raises(LutnetError, match="no column 'a'"):
         resolve(turned.drop(columns="a"), {"start": out})
 
@@ -169,19 +171,25 @@ def test_a_model_of_a_signal_gives_its_ports():
         rng = np.random.default_rng(seed)
         pitch = rng.choice([0.3, 1.5], (300, 1))
         x = gain * np.sin(pitch * np.arange(16) + rng.uniform(0, 7, (300, 1)))
-        return x.round()[:, None], np.where(pitch[:, 0] > 1, "high", "low")
+        steps = {"hiss": rng.integers(-9, 9, x.size), "u": x.round().ravel()}
+        steps["take"] = np.repeat([f"t{each}" for each in range(300)], 16)
+        return pd.DataFrame(steps).assign(pitch=np.where(pitch > 1, "high", "low").repeat(16))
 
     def model(data, **options):
         recipe, dataset = resolve(data, QUICK | options)
         return learn_signal(dataset.train, recipe.settings).network
 
-    start = model(tones(0, 100), signal=True, hop=8, threshold_port=True, luts=200)
-    network = model(tones(1, 20), start=start, luts=150)
+    start = model(tones(0, 100), signal=True, window=16, hop=8, threshold_port=True, luts=200)
+    new = tones(1, 20)[["take", "u", "hiss", "pitch"]]
+    dataset = resolve(new, {"start": start})[1]
+    assert len(dataset.train) + len(dataset.test) == 300  # No window spans two recordings.
+    network = model(new, start=start, luts=150)
     assert network.framing == start.framing
     assert [word.value_range for word in network.inputs] == [
         word.value_range for word in start.inputs
     ]
-    x, y = tones(2, 20)
-    assert np.mean(lutnet.predict(network, x) == y) > 0.9
+    fresh = tones(2, 20)
+    x = fresh[["hiss", "u"]].to_numpy().reshape(300, 16, 2).swapaxes(1, 2)
+    assert np.mean(lutnet.predict(network, x) == fresh.pitch[::16]) > 0.9
     with pytest.raises(LutnetError, match="window, hop and sample rate"):
-        resolve((x, y), {"start": start, "hop": 4})
+        resolve(new, {"start": start, "hop": 4})

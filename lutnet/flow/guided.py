@@ -67,7 +67,7 @@ def load_guided(
         raise LutnetError("A teacher, or a loss of your own, is for a model with one output.")
     if teacher is not None:
         classes = getattr(network and network.target, "labels", options["classes"])
-        task = options["task"] or ("classification" if has_alarm else None)
+        task: Any = options["task"] or ("classification" if has_alarm else None)
         dataset = taught(dataset, teacher, frame, task, classes, columns)
     train = dataset.train
     guidance = replace(train.guidance, loss=loss)

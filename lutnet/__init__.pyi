@@ -160,7 +160,7 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
             an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
             least.
         sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
-            among them.
+            among them, and at most 16,000 unless some sounds lie above 8 kHz.
         simulator: What simulates the Verilog. One of yosys, icarus, verilator, amaranth. By default
             yosys.
         formal: Also prove the Verilog right for all inputs.
@@ -292,7 +292,7 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
             an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
             least.
         sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
-            among them.
+            among them, and at most 16,000 unless some sounds lie above 8 kHz.
         shell: The interface round the core: bare for none, axis for AXI4-Stream, or uart. By
             default bare.
         bus_width: The bits of the AXI4-Stream shell's data. By default 32.
@@ -558,7 +558,7 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
             an eighth of that. A hop that is a half, a quarter or an eighth of the window costs the
             least.
         sample_rate: The rate in Hz that WAV files are resampled to. By default it is the lowest
-            among them.
+            among them, and at most 16,000 unless some sounds lie above 8 kHz.
         board: The board to build for: a name from `lutnet boards`, or a YAML file.
     """
 

@@ -15,11 +15,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lutnet.data import metrics
 from lutnet.data.samples import Samples
+from lutnet.data.sources import default_names, plain_text
 from lutnet.data.targets import Classes
 from lutnet.data.words import quantise
 from lutnet.flow import fit as training
 from lutnet.flow.folder import OUT, Place
 from lutnet.flow.hardware import generate
+from lutnet.flow.importance import importance
 from lutnet.flow.predict import answers, read_samples
 from lutnet.flow.recipe import Recipe
 from lutnet.flow.resolve import resolve
@@ -87,6 +89,10 @@ class _LutEstimator(BaseEstimator):
             trained = training.learn(dataset.train, self.recipe_.settings, Path(folder))
             trained, _ = training.fit(trained, dataset.train, self.recipe_, Path(folder))
         self.network_ = trained.network
+        found = importance(self.network_, quantise(self.network_.inputs, dataset.train))
+        columns = getattr(self, "feature_names_in_", default_names(self.n_features_in_))
+        shares = np.array([found.get(plain_text(name).strip(), 0.0) for name in columns])
+        self.feature_importances_ = shares / (shares.sum() or 1)
         self._finish(dataset.train, y)
         return self
 
@@ -157,7 +163,8 @@ class LutClassifier(ClassifierMixin, _LutEstimator):
 
     Its parameters are the options of `lutnet.train`, such as `luts`, `effort`, `target` and
     `teacher`. None stands for the default. After `fit`, `network_` is the model that every
-    function of lutnet takes, and `write_verilog` writes it.
+    function of lutnet takes, and `write_verilog` writes it. `feature_importances_` says how far
+    the results move when each feature is shuffled, as shares that sum to 1.
 
     Args:
         random_state: The seed of every random choice. By default 0.

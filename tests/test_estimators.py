@@ -53,6 +53,7 @@ def test_a_pickled_classifier_of_a_dataframe_writes_its_verilog(tmp_path):
     fitted = LutClassifier(target="ice40", name="ripe", **SMALL).fit(frame, y, RNG.random(len(y)))
     again = pickle.loads(pickle.dumps(fitted))
     assert again.score(frame, y) > 0.97
+    assert again.feature_importances_.min() > 0.2
     assert (lutnet.predict(again.network_, frame) == again.predict(frame)).all()
     assert again.write_verilog(tmp_path).module == "ripe"
     assert lutnet.verify(tmp_path, data=frame).mismatches == 0
@@ -62,6 +63,9 @@ def test_values_far_from_zero_keep_their_resolution():
     y = 1e9 + X[:, 0].astype(float)
     fitted = LutRegressor(luts=30, effort=0.01, target="ice40").fit(X, y)
     assert fitted.score(X, y) > 0.8
+    assert fitted.feature_importances_[0] > 0.9
+    with pytest.raises(lutnet.LutnetError, match="DataFrame"):
+        lutnet.predict(fitted.network_, {"x0": 1})
     with pytest.raises(lutnet.LutnetError, match="network_"):
         lutnet.predict(fitted, X)
 

@@ -46,6 +46,8 @@ def from_arrays(
     origin: object, x: ArrayLike, y: ArrayLike | None, request: Request, *, is_image: bool = False
 ) -> RawSamples:
     """Samples from `x` as [sample, ...]. Its features match a model's by position."""
+    if isinstance(x, dict):
+        raise LutnetError("Give named features as a DataFrame, such as pandas.DataFrame([row]).")
     try:
         values = np.asarray(x)
     except ValueError:

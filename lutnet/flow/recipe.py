@@ -109,7 +109,8 @@ class Recipe(ColumnOptions, Settings):
     """The samples from one result to the next. By default it is the window, or for WAV files, an
     eighth of that. A hop that is a half, a quarter or an eighth of the window costs the least."""
     sample_rate: int | None = Field(default=None, ge=1, le=1_000_000)
-    """The rate in Hz that WAV files are resampled to. By default it is the lowest among them."""
+    """The rate in Hz that WAV files are resampled to. By default it is the lowest among them, and
+    at most 16,000 unless some sounds lie above 8 kHz."""
 
     simulator: SimulatorName = "yosys"
     """What simulates the Verilog."""

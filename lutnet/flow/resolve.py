@@ -74,6 +74,8 @@ def resolve(source: Recipe | Data | None, options: Mapping[str, Any]) -> tuple[R
         raise LutnetError(f"There is no file, folder or recipe {source}.{_hint(source)}")
     dataset = recipe.load(data, sources.get("test", recipe.test), **objects)
     _announce(dataset.train)
+    if recipe.false_positive_rate or recipe.threshold_port:
+        _announce_positive_class(dataset.train)
     if dataset.train.all_normal and recipe.false_positive_rate is None:
         recipe = recipe.changed({"false_positive_rate": ALARM_RATE})
     if recipe.false_positive_rate and "training.validation" not in asked:
@@ -107,6 +109,15 @@ def _announce(samples: Samples) -> None:
         features += f" at {framing.rate:g} Hz" if framing.rate else ""
         features += f", with a result every {framing.hop:,}"
     log.info("Predicting %s from %s.", what, features)
+
+
+def _announce_positive_class(samples: Samples) -> None:
+    if len(labels := getattr(samples.target, "labels", ())) == 2 and not samples.all_normal:
+        log.info(
+            "%r is the positive class, which is kept, and %r gives the false positives. "
+            "--classes NEGATIVE,POSITIVE sets them.",
+            *labels[::-1],
+        )
 
 
 def _refuse_unused_augmentation(recipe: Recipe, samples: Samples, asked: Mapping[str, Any]) -> None:

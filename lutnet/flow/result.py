@@ -71,10 +71,16 @@ class ModelResult(OutputResult):
             return None
         from lutnet.flow.learned import learned  # Jinja is slow to load, and `predict` needs none.
 
+        return f"<div>{learned(self.network, self.importance, self._headline())}</div>"
+
+    def __str__(self) -> str:
+        """The measures and the footprint. `repr` gives every field."""
+        return "\n".join(f"{name}: {text}" for name, text in self._headline())
+
+    def _headline(self) -> list[tuple[str, str]]:
         luts = getattr(self, "footprint", None) or getattr(self, "estimated_footprint", None)
-        headline = [("Warning", self.warning)] if self.warning else []
-        headline += [*measure_rows(self), ("Footprint", f"{luts or 0:,} LUTs")]
-        return f"<div>{learned(self.network, self.importance, headline)}</div>"
+        warning = [("Warning", self.warning)] if self.warning else []
+        return [*warning, *measure_rows(self), ("Footprint", f"{luts or 0:,} LUTs")]
 
     def standing_for(self, network: Network, folder: Path) -> Self:
         """This result, tied to its model and folder. They are no fields, so files omit them."""

@@ -135,7 +135,8 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
                 ]
             )
         part = replace(part, names=names, values=values, layout=layout, soft=soft)
-        part = replace(part, target=first[0], targets=first[1], other_targets=tuple(others))
+        labelled = tuple((target, y) for target, y in others if y is not None)
+        part = replace(part, target=first[0], targets=first[1], other_targets=labelled)
         quantise(words, part.take(slice(1)))  # It refuses numbers in the place of categories.
         return replace(part, words=dict(enumerate(words)))
 

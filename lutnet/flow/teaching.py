@@ -258,7 +258,7 @@ class _Meaning:
             log.info("The teacher's classes are taken to be %s, in order.", listed(truth.labels))
             return cls(truth, kind, {key: index for index, key in enumerate(theirs)})
         raise LutnetError(
-            f"The teacher's classes, {listed(labels.tolist())}, are not the data's, "
+            f"The teacher's classes, {listed(list(map(str, labels)))}, are not the data's, "
             f"{listed(truth.labels)}. --task regression learns a number instead."
         )
 

@@ -120,9 +120,11 @@ def test_a_table_of_soft_labels_is_read_by_its_headings():
     assert (labels_of(shown((X, KINDS), soft)) == KINDS).all()
 
 
-def test_a_working_point_makes_a_lone_output_a_score():
+def test_a_working_point_makes_a_lone_output_a_score(caplog):
+    caplog.set_level("INFO", "lutnet")
     samples = shown(X, lambda x: x[:, 0], false_positive_rate=0.1)
     assert (labels_of(samples) == (X[:, 0] > 0)).all()
+    assert "'1' is the positive class" in caplog.text
 
 
 def test_a_file_labels_the_windows_of_a_signal(tmp_path):

@@ -152,6 +152,7 @@ def test_the_port_of_the_threshold_keeps_its_width():
 def test_a_result_hands_on_its_options_when_its_folder_holds_another_run(tmp_path):
     data = rows(0)[["a", "colour", "sign"]]
     first = lutnet.train(data, tmp_path, name="tag", model={"hidden": [6], "votes": 5}, **QUICK)
+    assert str(first).count("\n") < 9 and f"Accuracy: {first.accuracy:.2%}" in str(first)
     (tmp_path / "training.json").unlink()
     recipe = resolve(data, {"start": first})[0]
     assert (recipe.name, recipe.target) == ("tag", "ice40")

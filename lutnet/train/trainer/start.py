@@ -92,9 +92,10 @@ def start_trials(
 
 
 def _lift(samples: Samples, settings: Settings) -> Lifted | None:
-    start = samples.guidance.start
+    if (start := samples.guidance.start) is None:
+        return None
     try:
-        return start and Lifted(start, node_inputs(settings), is_detector=samples.all_normal)
+        return Lifted(start, node_inputs(settings), is_detector=samples.all_normal)
     except NotLiftableError:
         return None
 

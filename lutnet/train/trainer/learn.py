@@ -122,7 +122,7 @@ def _learn(
     # The check of an anomaly's inputs takes the score's top bit.
     greatest = word and (word[1] - 1) // 2 if samples.all_normal else word and word[1]
     is_graded = bool(has_alarm) or 0 in map(classes_of, targets)
-    limits = Limits(luts, levels and levels * (settings.pipeline + 1), greatest, is_graded)
+    limits = Limits(luts, levels and levels * settings.stages, greatest, is_graded)
     if validation_samples is None:
         seen, held = split(samples, settings.training.validation, settings.seed)
     else:
@@ -216,6 +216,7 @@ def _train_within_budget(
         design = MappedDesign(job.network(model), settings)
         if may_fold and attempt < _ATTEMPTS - 1 and not _fits(design):
             aim = aim._replace(luts=int(_RETRY_SHARE * (aim.luts or 0)))
+            log.info("The design is over its budget, so a smaller one is trained.")
         elif not design.excess_levels:
             return design.network, history
         else:
@@ -226,7 +227,7 @@ def _train_within_budget(
             is_least = all(layers[0].nodes == sums_for(classes) for layers in plan.trials)
             lower = 0 if is_least or attempt >= _ATTEMPTS - 2 else aim.levels - design.excess_levels
             aim = aim._replace(levels=max(0, lower))
-        log.info("The design is over its budget, so a smaller one is trained.")
+            log.info("The design is over its limit on depth or time: a shallower one is trained.")
     least = min(design.depth for design, _ in late)
     if settings.depth is not None and least > settings.depth:
         raise DepthError(settings.depth, least)

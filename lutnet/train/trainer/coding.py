@@ -58,7 +58,7 @@ _SPARE_BITS = 2
 _CROWDED = 1 / 12
 """A stretch of a whole word that holds this share of the rows is split, however narrow it is."""
 _SHARERS = 4
-"""About so many bits of a word share the logic that compares its idle top bits."""
+"""About this many bits of a word share the logic that compares its idle top bits."""
 _SMALL_TABLE = 0.6
 _SUM_BIT = 0.1
 """A bit of a sum is not quite free, so that the last cuts can still remove its adder."""
@@ -75,7 +75,7 @@ class InputCoding:
     encoder: Any
     is_image: bool
     feature_map: Shape | None = None
-    """Set if the model takes short words as a feature map, and no bits are on offer."""
+    """The feature map's shape, if the model takes short words and no bits are on offer."""
     has_strokes: bool = False
     """The samples are bright strokes on a black ground, so one bit a pixel tells nearly all."""
     sums: tuple[WordSum, ...] = ()
@@ -113,7 +113,7 @@ class InputCoding:
         return self.quantisers[0].bits
 
     def map_words(self, maps: NDArray[Any], channel: int) -> NDArray[np.uint8]:
-        """Those words, for any array of the values of one channel."""
+        """The short words for any array of the values of one channel."""
         assert self.feature_map
         words = codes_of(self.quantisers[channel * math.prod(self.feature_map[1:])], maps)
         if isinstance(self.encoder, ClippedChannels):
@@ -285,7 +285,7 @@ def _explains(bits: NDArray[np.bool_], pixels: NDArray[np.float32]) -> bool:
 
 
 def fit_feature_map_coding(samples: Samples, settings: Inputs, shape: Shape | None) -> InputCoding:
-    """For a convolution, whose weights are shared: one scale for all the words of a channel."""
+    """Fit one scale for all the words of a channel, since a convolution shares its weights."""
     bits = settings.bits or IMAGE_BITS
     if shape is None:
         raise LutnetError(

@@ -49,7 +49,7 @@ class SummedValue(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """Its models take the encoder's bits, which the training set holds ready."""
+    """One training run. Its models take the encoder's bits, which the training set holds ready."""
 
     settings: Settings
     luts: int | None
@@ -136,7 +136,7 @@ class TrainingJob:
         return ValueHead(votes, start, end, counts=counts, weights=weights), step, centre
 
     def summed_value(self, bits: int) -> SummedValue | None:
-        """For a regression, the head on a last layer of so many bits."""
+        """The head of a regression, on a last layer of `bits` bits."""
         if self.training_set.value_scale is None:
             return None
         return SummedValue(*self.value_head(bits, bits**-0.5))
@@ -152,7 +152,7 @@ class TrainingJob:
         cast(ValueHead, model[-1]).calibrate(counts.astype(np.int64), values)
 
     def head_of(self, layers: Layers) -> HeadShape:
-        """That of a LUT network which ends in `layers`."""
+        """The head of a LUT network that ends in `layers`."""
         limits = Limits(self.luts, self.levels)
         return head_of(
             layers, class_counts(self.target, *self.other_targets), limits, self.settings

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lutnet.data.guidance import Guidance
 from lutnet.data.layout import Framing, Layout
 from lutnet.data.quantisers import Quantiser
-from lutnet.data.targets import Target, Value
+from lutnet.data.targets import Classes, Target, Value
 
 UNKNOWN_CLASS = -1
 """The target of a test sample whose label was not in the training data. No prediction equals it."""
@@ -66,6 +66,13 @@ class Samples:
         """For each output, the samples with its labels alone."""
         pairs = (self.target, self.targets), *self.other_targets
         return [replace(self, target=what, targets=y, other_targets=()) for what, y in pairs]
+
+    @property
+    def strata(self) -> NDArray[np.intp]:
+        """A number for each row's class, counting only those that occur. Without classes, 0."""
+        if isinstance(self.target, Classes) and self.targets is not None:
+            return np.unique(self.targets, return_inverse=True)[1]
+        return np.zeros(len(self), np.intp)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -15,6 +15,7 @@ from lutnet.data.layout import MAX_WINDOW, Framing, Layout
 from lutnet.data.samples import Samples
 from lutnet.data.sources import RawSamples, SignalOptions, check_size, listed
 from lutnet.data.targets import Classes
+from lutnet.data.timeline import starts_of
 from lutnet.errors import LutnetError
 
 log = logging.getLogger(__name__)
@@ -25,8 +26,8 @@ FULL_SCALE = 1 << AUDIO_BITS - 1
 _MOST_OVERLAP = 16
 """Labelled windows that overlap more often than this add only work, so some are left out."""
 _BLOCKS = 12
-_LEAST_OVERLAP = 8
-_PAIRS_TO_JUDGE_BY = 100
+_LEAST_RUN = 8
+"""A column that marks recordings changes at most once in so many rows."""
 
 
 def as_signal(origin: object, values: NDArray[Any], window: int | None, channels: int) -> NDArray:
@@ -82,12 +83,15 @@ def cut(
     rows = _labelling_rows(samples, starts, window) if is_table else starts // shape[1]
     windows = replace(samples, values=np.empty((len(samples), 0))).take(rows)
     groups = windows.groups
-    if not is_table and window < shape[1]:
-        groups = rows.astype(str) if groups is None else groups
-    elif not is_table:
-        starts = _overlapping_starts(values)
-    if groups is None and (is_table or (np.diff(starts) < window).any()):
-        groups = _blocks(windows)
+    if is_table:
+        groups = _blocks(windows, starts) if groups is None else groups
+    else:
+        places = starts_of(samples.values.reshape(-1, *shape), samples.strata)
+        starts = places[rows] + starts % shape[1]
+        if groups is None and (np.diff(np.sort(places)) < shape[1]).any():
+            groups = _blocks(samples, places)[rows]
+        elif groups is None and window < shape[1]:
+            groups = rows.astype(str)
     return replace(
         windows,
         values=values.reshape(len(values), -1),
@@ -105,7 +109,7 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     marks = [rows.names[column] for column in rows.categories]
     for name, values in zip(rows.names, rows.values.T, strict=True):
         restarts = np.append(False, np.diff(values) < 0)
-        if name not in (*marks, *keep) and 0 < restarts.sum() < len(values) / _LEAST_OVERLAP:
+        if name not in (*marks, *keep) and 0 < restarts.sum() < len(values) / _LEAST_RUN:
             with suppress(LutnetError):
                 if number_identifier(name, values[: restarts.argmax()]):
                     marks.append(name)
@@ -142,7 +146,7 @@ def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDA
 
 
 def _is_restless(values: NDArray[Any]) -> bool:
-    return _LEAST_OVERLAP * len(_changes(values, len(values))) > max(len(values), _LEAST_OVERLAP)
+    return _LEAST_RUN * len(_changes(values, len(values))) > max(len(values), _LEAST_RUN)
 
 
 def _changes(values: NDArray[Any] | None, count: int) -> NDArray[np.intp]:
@@ -190,27 +194,10 @@ def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[n
     return rows
 
 
-def _overlapping_starts(values: NDArray[Any]) -> NDArray[np.intp]:
-    """Where ready-made windows began, if each was cut from the end of the one before it."""
-    count, _, window = values.shape
-    hops = []
-    for row in np.linspace(0, count - 2, min(count - 1, _PAIRS_TO_JUDGE_BY)).astype(int):
-        head = values[row + 1, :, :_LEAST_OVERLAP]
-        if np.ptp(head, axis=1).any():
-            places = sliding_window_view(values[row], head.shape[1], axis=1)
-            hops += (1 + np.flatnonzero((places == head[:, None]).all(axis=(0, 2))[1:])).tolist()
-    steps = np.full(count, window)
-    if hops and (hop := np.bincount(hops).argmax()):
-        follows = (values[:-1, :, hop:] == values[1:, :, :-hop]).all(axis=(1, 2))
-        steps[1:][follows & np.ptp(values[1:, :, :-hop], axis=2).any(axis=1)] = hop
-    return np.cumsum(steps)
-
-
-def _blocks(windows: Samples) -> NDArray[np.str_]:
+def _blocks(windows: Samples, starts: NDArray[np.intp]) -> NDArray[np.str_]:
     """Stretches of one long recording, which serve as groups: runs of a class, or parts of one."""
-    classes = np.zeros(len(windows), int)
-    if isinstance(windows.target, Classes) and windows.targets is not None:
-        classes = np.unique(windows.targets, return_inverse=True)[1]
+    order = np.argsort(starts, kind="stable")
+    classes = windows.strata[order]
     firsts, totals = _changes(classes, len(classes)), np.bincount(classes)
     blocks = np.empty(len(classes), int)
     for first, end in zip(firsts, [*firsts[1:], len(classes)], strict=True):
@@ -219,4 +206,4 @@ def _blocks(windows: Samples) -> NDArray[np.str_]:
         blocks[first:end] = first + np.arange(end - first) * min(parts, end - first) // (
             end - first
         )
-    return blocks.astype(str)
+    return blocks[np.argsort(order)].astype(str)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lutnet.data.samples import Samples
-from lutnet.data.targets import Classes
+from lutnet.data.timeline import overlap
 from lutnet.errors import LutnetError
 
 
@@ -17,9 +17,7 @@ def split(samples: Samples, share: float, seed: int) -> tuple[Samples, Samples]:
     """
     # NumPy keeps this generator's stream fixed, so a split is the same on every installation.
     random = np.random.RandomState(seed % 2**32)
-    classes = np.zeros(len(samples), np.intp)
-    if isinstance(samples.target, Classes) and samples.targets is not None:
-        classes = np.unique(samples.targets, return_inverse=True)[1]
+    classes = samples.strata
     if share == 0:
         held = np.zeros(len(samples), bool)
     elif samples.groups is None:
@@ -28,9 +26,7 @@ def split(samples: Samples, share: float, seed: int) -> tuple[Samples, Samples]:
         held = _held_groups(classes, samples.groups, share, random)
     rest = ~held
     if samples.framing and samples.starts is not None and held.any():
-        taken, window = np.sort(samples.starts[held]), samples.framing.window
-        before = np.searchsorted(taken, samples.starts - window, "right")
-        rest &= before == np.searchsorted(taken, samples.starts + window)
+        rest &= ~overlap(samples.starts, samples.starts[held], samples.framing.window)
         if not rest.any():
             raise LutnetError(
                 "The signal is too short to hold any of it out. Try a shorter --window."

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.sources import DAMAGED
+from lutnet.data.timeline import overlap
 from lutnet.flow.folder import checksum
 
 Hashes = NDArray[np.uint64]
@@ -51,13 +52,15 @@ class SplitRows(NamedTuple):
         return np.isin(row_hashes(samples), self.training_rows)
 
     def held_out(self, samples: Samples) -> NDArray[np.bool_]:
-        """Which samples may serve as test data: those that repeat no training row.
+        """Which samples may serve as test data: those that repeat or overlap no training row.
 
         If the run's whole test part is among them, it counts too, with its repeats. So the file
         that was trained on gives just the part that was held out of it.
         """
         rows, wanted = row_hashes(samples), self.test_rows
         is_new = ~np.isin(rows, self.training_rows)
+        if samples.framing and samples.starts is not None:
+            is_new &= ~overlap(samples.starts, samples.starts[~is_new], samples.framing.window)
         if samples.targets is not None:
             rows, wanted = rows ^ _label_hashes(samples), wanted ^ self.test_labels
         in_test = np.isin(_numbered(rows), _numbered(wanted))

@@ -11,6 +11,7 @@ from lutnet.data.split import split
 from lutnet.data.targets import Value
 from lutnet.data.words import quantise
 from lutnet.errors import LutnetError
+from lutnet.flow.overlap import SplitRows
 
 
 def log_of(labels, **columns):
@@ -38,13 +39,42 @@ def test_no_row_of_a_log_is_on_both_sides_of_a_split(run, hop):
     assert set(parts[2].targets) == {0, 1}
 
 
-def test_ready_made_windows_that_overlap_are_kept_apart():
-    table = log_of(np.arange(6000) // 1000 % 3)
-    x = np.lib.stride_tricks.sliding_window_view(table.a, 40)[::10]
-    seen, held, test = map(
-        rows_in, parts_of(load((x, table.label[:-39:10]), signal=SignalOptions()))
-    )
+@pytest.mark.parametrize("window", [None, 32])
+@pytest.mark.parametrize("order", ["in order", "shuffled", "two hops", "random crops"])
+def test_ready_made_windows_that_overlap_are_kept_apart(order, window):
+    table, generator = log_of(np.arange(6000) // 1000 % 3), np.random.default_rng(0)
+    starts = {
+        "in order": np.arange(0, 5960, 10),
+        "shuffled": generator.permutation(np.arange(0, 5960, 10)),
+        "two hops": np.r_[0:3000:10, 3000:5960:25],
+        "random crops": 8 * generator.integers(745, size=600),
+    }[order]
+    x = np.lib.stride_tricks.sliding_window_view(table.a, 40)[starts, None]
+    dataset = load((x, table.label[starts]), signal=SignalOptions(window=window))
+    seen, held, test = map(rows_in, parts_of(dataset))
     assert not (seen & held or seen & test or held & test)
+    assert len(seen) > 3000 and len(test) > 500
+
+
+@pytest.mark.parametrize("kind", ["tones", "bits", "spikes"])
+def test_clips_that_are_only_alike_are_all_used(kind):
+    generator, labels = np.random.default_rng(0), np.arange(600) % 2
+    time = np.arange(64) + generator.integers(40, size=(600, 1))
+    x = {
+        "tones": np.round(100 * np.sin(time * np.pi / (4 + 7.3 * labels[:, None]))),
+        "bits": generator.integers(2, size=time.shape),
+        "spikes": 9.0 * (generator.random(time.shape) < 0.02),
+    }[kind]
+    dataset = load((x, labels), signal=SignalOptions())
+    assert (len(dataset.train), len(dataset.test)) == (480, 120)
+
+
+def test_the_recording_that_was_trained_on_gives_only_its_test_windows_again():
+    table = log_of(np.arange(6000) // 1000 % 3)
+    dataset = load(table, signal=SignalOptions(window=64, hop=8))
+    words, train = [FixedWord(name="a", bits=16, signed=True)], dataset.train
+    again = load_inputs(table, words, train.target, labelled=True, framing=train.framing)
+    assert rows_in(again.take(SplitRows.of(dataset).held_out(again))) == rows_in(dataset.test)
 
 
 @pytest.mark.parametrize("mark", ["group", "text", "number", "time", "clock"])

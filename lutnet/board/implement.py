@@ -13,7 +13,7 @@ from lutnet.board import place, vendor
 from lutnet.board.clocking import Clocking, check_baud, clocking
 from lutnet.board.description import Board
 from lutnet.board.files import SHELL_LUTS
-from lutnet.board.listening import connected, listener
+from lutnet.board.listening import connected, listener, pins_of_classes
 from lutnet.design import Design
 from lutnet.errors import LutnetError
 from lutnet.hardware import MAX_PIPELINE
@@ -64,6 +64,8 @@ class Build(Record):
     """The UART's rate. A chip that listens to a microphone has no UART."""
     sample_rate: float | None = None
     """The samples in a second that the core gets from the microphone."""
+    class_pins: dict[str, tuple[str, ...]] | None = None
+    """With a microphone, the pins of the package that are on for each class."""
     model_hash: str
     """The hash by which the serial protocol knows the model."""
     bitstream: str | None = None
@@ -74,6 +76,12 @@ class Build(Record):
     """The tool that places and routes the design."""
     note: str | None = None
     """For a vendor's project, how to make its bitstream."""
+
+    def outputs_of(self, label: str) -> str:
+        """Those that show a class, counted from 1 in the order of the board's file."""
+        assert self.board.outputs and self.class_pins
+        numbers = {str(pin): n for n, pin in enumerate(self.board.outputs.pins, 1)}
+        return " + ".join(f"{numbers[pin]} (pin {pin})" for pin in self.class_pins[label]) or "none"
 
 
 class BoardDesign(NamedTuple):
@@ -221,7 +229,8 @@ class _Chip:
         self._facts: dict[str, Any]
         if clock.board.microphone:
             shell, rate = listener(design, clock.board, clock.mhz)
-            self._facts = {"sample_rate": round(rate, 1)}
+            pins = pins_of_classes(clock.board, design.network.target)
+            self._facts = {"sample_rate": round(rate, 1), "class_pins": pins}
         else:
             shell = Uart(design.instance(), model=self._hash, mhz=clock.mhz, baud=baud)
             self._facts = {"baud": baud}

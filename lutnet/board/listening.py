@@ -62,6 +62,16 @@ def listener(design: Design, board: Board, mhz: float) -> tuple[Listener, float]
     ), timing.rate
 
 
+def pins_of_classes(board: Board, target: Target) -> dict[str, tuple[str, ...]]:
+    """The output pins that are on for each class, by their names on the package."""
+    assert board.outputs and isinstance(target, Classes)
+    pins = board.outputs.pins
+    return {
+        label: tuple(str(pin) for place, pin in enumerate(pins) if pattern >> place & 1)
+        for label, pattern in zip(target.labels, _patterns(target, len(pins)), strict=True)
+    }
+
+
 def repeats_for(outputs: OutputPins, framing: Framing) -> int:
     """The results in a row that show a class: no more than the windows that hold one sample."""
     return min(outputs.repeats, ceil(framing.window / framing.hop))

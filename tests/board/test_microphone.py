@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 from lutnet.board.clocking import clocking
 from lutnet.board.files import BUILT_IN, open_board
-from lutnet.board.listening import connected, listener, sampling
+from lutnet.board.listening import connected, listener, pins_of_classes, sampling
 from lutnet.data.layout import Framing
 from lutnet.data.quantisers import FixedWord
 from lutnet.data.targets import Classes, Value
@@ -151,6 +151,9 @@ def test_no_cycle_is_shorter_than_the_microphone_allows():
 def test_classes_have_a_pin_each_or_else_a_number():
     assert patterns(4, 1, 5) == [0b001, 0, 0b010, 0b100]
     assert patterns(11, 10, 5) == [*(2 * digit + 1 for digit in range(10)), 0]
+    sounds = Classes(labels=("beep", "nothing", "thud"))
+    assert pins_of_classes(BOARD, sounds) == {"beep": ("26",), "nothing": (), "thud": ("27",)}
+    assert pins_of_classes(BOARD, class_labels(7))["c6"] == ("26", "25", "23")
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,10 @@ def _build(result: Build, folder: Path) -> list[tuple[str, str]]:
         ("Board", f"{board.name} ({board.device}), {line}"),
         ("Clock", f"{result.clock_mhz:g} MHz{routed}; latency {result.latency_ns:,.1f} ns"),
     ]
+    rows += [
+        ("" if index else "Outputs", f"{label}: {result.outputs_of(label)}")
+        for index, label in enumerate(result.class_pins or ())
+    ]
     if use := result.logic:
         share = f"{use.used / use.available:.0%}"
         rows.append(("Device", f"{use.used:,} of {use.available:,} logic cells ({share})"))

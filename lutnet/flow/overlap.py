@@ -76,7 +76,7 @@ def row_hashes(samples: Samples) -> Hashes:
         column: np.array([*(zlib.crc32(text.encode()) for text in texts), 0], np.uint32)
         for column, texts in samples.categories.items()
     }
-    step = _VALUES_AT_ONCE // len(factors) + 1
+    step = _VALUES_AT_ONCE // factors.size + 1
     for first in range(0, len(samples), step):
         values = samples.values[first : first + step]
         bits = _float_bits(values)

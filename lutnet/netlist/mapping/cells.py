@@ -132,6 +132,8 @@ class Strategy(NamedTuple):
     """Comparisons with constants are mapped for area, whatever the goal."""
     latches: bool = False
     """A carry leaves beside its sum, through a latch, as in the folders of release 0.2.0."""
+    quick_comparators: bool = False
+    """Small comparators take one level if one table holds them, and otherwise two."""
 
 
 class Unoptimised(NamedTuple):

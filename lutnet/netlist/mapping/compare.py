@@ -30,12 +30,14 @@ def at_least(logic: Logic, bits: Sequence[Function], constants: Sequence[int]) -
     carry_out = partial(_ripple if is_small else _carry_out, logic)
     cuts = _cuts(logic.family, width, frozenset(constants)) if is_small else frozenset()
     # A word that comes late, such as a sum, has no time for more than two levels.
-    is_late = is_small and logic.goal == "depth" and any(map(logic.level, bits))
+    is_quick = logic.strategy.quick_comparators
+    is_late = is_quick or (is_small and logic.goal == "depth" and any(map(logic.level, bits)))
     pins, chains = logic.family.lut_inputs, []
     for constant in constants:
         digits = list(zip(bits, constant_bits(~constant, width), strict=True))
         lowest = _trailing_zeros(constant)
-        for place in range(width - 1, lowest, -1):
+        is_one_table = is_quick and width - lowest <= pins
+        for place in () if is_one_table else range(width - 1, lowest, -1):
             is_in_time = max(width - place, place - lowest + 2) <= pins
             if (place, constant >> place) in cuts and (is_in_time or not is_late):
                 above = digits[place:]

@@ -43,6 +43,9 @@ def shallower(
         yield from _within_blocks(build, strategy, budget)
         if has_comparators:
             yield from _within_blocks(build, strategy._replace(small_comparators=True), budget)
+    if has_comparators:
+        quick = Strategy("depth", True, small_comparators=True, quick_comparators=True)
+        yield from _within_blocks(build, quick._replace(all_pairs=has_argmax), budget)
     yield from (build(Strategy("depth", blocks=0, all_pairs=all_pairs)) for all_pairs in ways)
 
 

@@ -35,6 +35,7 @@ _LEAST_LUTS = 30
 _LEAST_GAIN = 0.015
 _MOST_SHARE = 0.25
 _MOST_BITS = 24
+_LEVELS_AFTER = 4  # A comparator, a vote and the count of the votes.
 
 
 class _Direction(NamedTuple):
@@ -108,7 +109,7 @@ def choose_sums(
         if not all(2 <= words[word].bits - shift <= _MOST_BITS for word, shift, _ in addends):
             continue
         cost, depth = adder_size(words, addends, settings.target)
-        if cost <= min(room, gain * luts) and (levels is None or depth + 2 < levels):
+        if cost <= min(room, gain * luts) and (levels is None or depth + _LEVELS_AFTER <= levels):
             sums.append(addends)
             room -= cost
             slopes[best.first] -= taken

@@ -31,6 +31,7 @@ _SLIGHT = (
 )
 _SWEEPS = 3
 _GROWTH = 0.15  # The most that a trade adds, as a share of the budget.
+_SMALL_CUT = 0.03  # Of the budget.
 _SPLICE_SHARE = 0.4
 _FEWEST_ROWS = 256
 _LEAST_CUTTING_WORK = 2e8
@@ -60,6 +61,8 @@ class Refiner:
         """Spent so far, in the units of `lutnet.train.trainer.effort`."""
         self._counted: tuple[bytes, MappedDesign] | None = None
         self._strategy: Strategy | None = None
+        self._late = 0
+        """The levels by which the design was over its limits before any trade."""
 
     def area(self) -> int:
         return self._design().footprint
@@ -96,6 +99,9 @@ class Refiner:
         """
         hard, boldness = self.hard, 0.5
         while self.job.luts is not None and (excess := self.area() - self.job.luts) > 0:
+            if self.job.levels:
+                # One late path can force a far larger mapping, which a small cut may undo.
+                excess = min(excess, max(excess // 3, int(_SMALL_CUT * self.job.luts) + 1))
             if self.work + hard.live.sum() * self._survey_work() < self.limit:
                 for value in self._least_missed(self._regrets(), excess):
                     self._remove(value)
@@ -117,14 +123,14 @@ class Refiner:
 
     def trade_until(self, work: float, luts: int, generator: np.random.Generator) -> None:
         """Trades change little, so all are mapped with the strategy that is best at first."""
-        self._strategy = self._design().strategy
+        self._strategy, self._late = self._design().strategy, self._design().excess_levels
         while self.work < work:
             self.trade(luts, generator)
         self._strategy = self._counted = None
         self.shrink()
 
     def trade(self, luts: int, generator: np.random.Generator) -> None:
-        """Add some logic and remove the least useful; keep the result if the loss is lower."""
+        """Add some logic and remove the least useful; keep it if it is better and no later."""
         hard = self.hard
         before = hard.pins.copy(), hard.tables.copy()
         loss = hard.losses.sum(dtype=np.float64)
@@ -138,7 +144,7 @@ class Refiner:
         self.shrink()
         self.sweep()
         self.shrink()
-        if hard.losses.sum(dtype=np.float64) > loss:
+        if hard.losses.sum(dtype=np.float64) > loss or self._design().excess_levels > self._late:
             hard.reset(*before)
 
     def _splice(self, node: int, generator: np.random.Generator) -> None:

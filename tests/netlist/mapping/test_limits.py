@@ -11,6 +11,7 @@ import pytest
 import lutnet
 from lutnet.board import implement, place
 from lutnet.board.files import open_board
+from lutnet.boolean.functions import literal
 from lutnet.boolean.simulate import simulate
 from lutnet.data.targets import Classes
 from lutnet.design import Design
@@ -18,7 +19,9 @@ from lutnet.errors import LutnetError
 from lutnet.flow.recipe import Recipe
 from lutnet.hardware import HardwareOptions
 from lutnet.netlist.design import MappedDesign
-from lutnet.netlist.mapping.cells import Strategy
+from lutnet.netlist.mapping.cells import FIRST_INPUT, Strategy
+from lutnet.netlist.mapping.compare import at_least
+from lutnet.netlist.mapping.logic import Logic
 from lutnet.netlist.nodes import Argmax, Threshold, WordTable
 from lutnet.targets.families import FAMILIES
 from lutnet.verification.formal.prove import prove_circuit
@@ -123,6 +126,21 @@ def test_every_strategy_is_right_and_proved(family, strategy):
         circuit = circuit_of(logic)
         assert (number(simulate(circuit, {"x": x})["y"]) == defined(network, words)).all()
         assert prove_circuit(network, circuit, hints=logic, seconds=20).verdict == "proved"
+
+
+@pytest.mark.parametrize(("step", "depth"), [(64, 1), (24, 2), (25, 2)])
+def test_quick_comparators_take_the_levels_that_training_counts_on(step, depth):
+    constants = range(1792, 2400, step)
+    thresholds = [Threshold(sources=(0,), at_least=each) for each in constants]
+    network = stack([12], thresholds, [count(range(1, 1 + len(constants)))])
+    strategy = Strategy("depth", small_comparators=True, quick_comparators=True)
+    design = MappedDesign(network, HardwareOptions(), strategy=strategy)
+    words = np.arange(4096)[:, None]
+    found = simulate(circuit_of(design.logic), {"x": words >> np.arange(12) & 1})["y"]
+    assert (number(found) == (words >= np.array(constants)).sum(axis=1)).all()
+    logic = Logic(FAMILIES["xilinx"], strategy, 12)
+    bits = [literal(FIRST_INPUT + place) for place in range(12)]
+    assert max(map(logic.level, at_least(logic, bits, constants))) == depth
 
 
 def test_small_comparators_are_right_and_save_area_in_a_mapping_for_depth():

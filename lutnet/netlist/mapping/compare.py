@@ -101,7 +101,8 @@ def _on_chain(logic: Logic, digits: Sequence[Digit], carry: Function) -> Functio
         both = _joined([positions[-1], digit])
         if logic.family.chain.fits(*both):
             positions[-1] = both
-        else:
+        elif set(digit) != {FALSE, TRUE}:
+            # Those constants only pass the carry on. Yosys would make a further level of them.
             positions.append(digit)
     left, right = zip(*positions, strict=True)
     return logic.adder(left, right, carry_in)[-1]

@@ -53,6 +53,13 @@ def test_xilinx_footprint_and_depth_are_those_of_the_cells(options):
     assert counted.sites == counted.luts
 
 
+def test_ice40_depth_is_foreseen_where_both_scores_lack_a_top_bit():
+    network = stack([4, 4, 5], [Argmax(sources=(0, 1, 2))])
+    design = Design(network, HardwareOptions(target="ice40"), strategy=Strategy("depth"))
+    assert design.mapped.adders
+    assert (design.footprint, design.depth) == (design.synthesis.footprint, design.synthesis.depth)
+
+
 def nextpnr(design, board, folder, *options):
     """Its log, for a popcount of 60 bits behind a shift register."""
     clock = ".clk(clk), " * bool(design.options.pipeline)

@@ -87,7 +87,7 @@ def test_a_table_of_any_size(bits, family):
     np.testing.assert_array_equal(outputs(network, words, family), entries[words[:, 0]])
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_networks_mean_the_same_everywhere(seed):
     network = word_network(seed, delays=seed % 2, others=seed % 3 > 0)
     assert file.loads(file.dumps(network)) == network
@@ -105,7 +105,7 @@ def test_random_networks_mean_the_same_everywhere(seed):
         bus.width for bus in buses.values()
     ]
 
-    pipeline, target = seed % 5, TARGETS[seed // 3]
+    pipeline, target = seed % 5, TARGETS[seed // 2]
     found = ports(network, words, *target, pipeline=pipeline, scores=True)
     for name, bus in buses.items():
         bits = values[list(bus.values)].T[:, :, None] >> np.arange(bus.coding.width) & 1

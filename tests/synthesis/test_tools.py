@@ -59,7 +59,8 @@ def test_a_program_that_was_killed_under_a_driver_is_reported_as_that():
 def test_a_netlist_that_finds_no_room_is_reported_as_that():
     resource = pytest.importorskip("resource")
     source = b"module m(input [63:0] a, b, output [63:0] y); assign y = a + b; endmodule"
-    lower_verilog((("m.v", source),), "m", "generic")
+    # Yosys is compiled before the limit, on other text: the tests keep the result of each job.
+    lower_verilog((("m.v", source.replace(b"63", b"1")),), "m", "generic")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, before[1]))
     try:

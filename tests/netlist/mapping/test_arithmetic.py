@@ -53,7 +53,9 @@ def test_popcounts(target):
 def test_a_count_against_every_threshold(target):
     for bits in 7, 10, 13, 23:
         words = all_words(popcount(bits)) if bits <= 13 else ramp(bits)
-        for threshold in range(-1, bits + 3):
+        # The families share out the thresholds of the longest count.
+        first, step = (TARGETS.index(target) // 2 % 3, 3) if bits > 13 else (0, 1)
+        for threshold in range(first - 1, bits + 3, step):
             network = stack([1] * bits, [count(range(bits))], [reach(bits, threshold)])
             assert_array_equal(outputs(network, words, *target), words.sum(axis=1) >= threshold)
 

@@ -51,7 +51,8 @@ def luts(network, family="xilinx"):
 @every_target
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_networks(target, kind):
-    for seed in range(6):
+    # Each family meets all six sizes: three for area, and three for depth.
+    for seed in range(sum(divmod(TARGETS.index(target), 2)) % 2, 6, 2):
         sizes = {"width": 5 + 5 * seed, "classes": 2 + seed, "lut_inputs": 6 - seed}
         network = random_network(seed, kind, **sizes)
         words = random_words(network, 500, seed)

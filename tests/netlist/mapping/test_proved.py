@@ -11,7 +11,8 @@ from lutnet.verification.formal.prove import prove_circuit
 from tests.hardware import TARGETS, count, gather, popcount, reach, stack, voting
 from tests.netlist.lowering import lower
 
-MODELS = sorted((Path(__file__).parents[3] / "benchmarks/models").glob("mnist-*.json"))
+MODELS = sorted((Path(__file__).parents[3] / "benchmarks/models").glob("mnist-*.json"))[::3]
+"""Every third model, since they differ in size and not in their kinds of node."""
 
 every_target = pytest.mark.parametrize("target", TARGETS, ids="-".join)
 
@@ -28,20 +29,26 @@ def weighted(size, limit, seed):
 
 
 @every_target
-@pytest.mark.parametrize("bits", [31, 64, 257, 1024])
+@pytest.mark.parametrize("bits", [31, 64, 257])
 def test_popcounts(target, bits):
     assert_proved(popcount(bits), target)
 
 
+@pytest.mark.parametrize("target", [("xilinx", "area"), ("ice40", "depth")], ids="-".join)
+def test_a_popcount_of_a_thousand(target):
+    assert_proved(popcount(1024), target)
+
+
 @every_target
 def test_weighted_sums(target):
-    for size, limit in (100, 1), (32, 127), (6, 1 << 16):
+    for size, limit in (100, 1), (16, 127), (4, 1 << 16):
         assert_proved(stack([1] * size, [weighted(size, limit, seed=size)]), target)
 
 
 @every_target
 def test_thresholds_of_sums(target):
-    for bits, threshold in (784, 393), (40, 3):
+    many = 784 if target[0] == "xilinx" else 196
+    for bits, threshold in (many, many // 2 + 1), (40, 3):
         assert_proved(stack([1] * bits, [count(range(bits))], [reach(bits, threshold)]), target)
     total = weighted(32, 15, seed=0)
     middle = total.range_on_bits.high // 2

@@ -2,4 +2,4 @@ format: s12
 luts: 640
 depth: 10
 output: scores
-training: {steps: 50000}
+training: {steps: 24000}

@@ -1,5 +1,7 @@
 """Every kind of network is brought within the budget, or refused with the least that it needs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,9 +10,11 @@ from lutnet.data.words import quantise
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate
 from lutnet.train import LutLayer, LutOptimiser
+from lutnet.train.trainer.hard import HardNetwork
 from lutnet.train.trainer.learn import learn
+from lutnet.train.trainer.refine import Refiner
 from lutnet.train.trainer.shapes import DepthError, check_depth
-from tests.train.cases import quick, random_bits, task
+from tests.train.cases import job_for, lut_network, quick, random_bits, task
 from tests.train.test_spatial import pulses
 
 
@@ -119,3 +123,14 @@ def test_a_limit_on_time_shapes_the_network(limit):
     design = MappedDesign(network, settings)
     assert not design.excess_levels and design.footprint <= 100
     assert accuracy(network, task("classes", seed=1)) > 0.85
+
+
+def test_a_mapping_that_is_large_only_for_its_depth_does_not_cut_the_network_away(monkeypatch):
+    job = replace(job_for(task("classes"), quick(luts=200)), levels=20)
+    network = lut_network(job, 20, 40)
+    refiner = Refiner(job, HardNetwork(network, job.training_set, 600), limit=0)
+    before, footprints = job.design(network.model).luts, iter([2000])
+    monkeypatch.setattr(refiner, "area", lambda: next(footprints, 200))
+    refiner.shrink()
+    refiner.hard.write_back()
+    assert 0.8 * before < job.design(network.model).luts <= before

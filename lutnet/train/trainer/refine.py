@@ -101,7 +101,9 @@ class Refiner:
         while self.job.luts is not None and (excess := self.area() - self.job.luts) > 0:
             if self.job.levels:
                 # One late path can force a far larger mapping, which a small cut may undo.
-                excess = min(excess, max(excess // 3, int(_SMALL_CUT * self.job.luts) + 1))
+                # Its carry blocks alone can be more than all that there is to cut.
+                over = self._design().luts - self.job.luts
+                excess = min(excess, max(over // 3, int(_SMALL_CUT * self.job.luts) + 1))
             if self.work + hard.live.sum() * self._survey_work() < self.limit:
                 for value in self._least_missed(self._regrets(), excess):
                     self._remove(value)

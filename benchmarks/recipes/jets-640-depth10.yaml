@@ -2,4 +2,7 @@ format: s12
 luts: 640
 depth: 10
 output: scores
-training: {steps: 24000}
+effort: 2
+inputs: {sums: 0}
+model: {votes: 36, counts: [[6, 2], [3, 3]]}
+training: {steps: 40000, rate: 0.02}

@@ -13,16 +13,17 @@ import numba
 from platformdirs import user_cache_path
 
 config: Any = numba.config
+_njit: Any = numba.njit  # Its annotations leave out the options that are used here.
 
 # On macOS torch brings its own OpenMP library, and a process that loads a second one can crash.
 if sys.platform == "darwin" and "NUMBA_THREADING_LAYER" not in os.environ:
     config.THREADING_LAYER = "workqueue"
 
-INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+INNER: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 """An entry from Python can take longer to compile than the function itself."""
-inner: Any = numba.njit(_nrt=False, **INNER)
+inner: Any = _njit(_nrt=False, **INNER)
 """For a function that makes no array. Only compiled code may call it: Python would crash."""
-inlined: Any = numba.njit(forceinline=True, **INNER)
+inlined: Any = _njit(forceinline=True, **INNER)
 """The same for one that is copied into each caller."""
 
 
@@ -34,7 +35,7 @@ def cached_jit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         chosen = config.CACHE_DIR
         config.CACHE_DIR = chosen or str(user_cache_path("lutnet") / "numba")
         try:
-            return numba.njit(cache=True, no_cfunc_wrapper=True, **options)(function)
+            return _njit(cache=True, no_cfunc_wrapper=True, **options)(function)
         finally:
             config.CACHE_DIR = chosen
 

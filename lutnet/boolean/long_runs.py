@@ -34,7 +34,7 @@ def long_run_machine(circuit: Circuit, data: Nets) -> Machine:
 
 def _fan_out(circuit: Circuit, nets: Nets) -> set[int]:
     """`nets`, and all that depends on them at any later clock."""
-    readers = defaultdict(list)
+    readers: defaultdict[int, list[int]] = defaultdict(list)
     for driven, sources in (
         *(((gate.net,), gate.sources) for gate in circuit.gates),
         *(((register.net,), (register.source,)) for register in circuit.registers),
@@ -83,7 +83,9 @@ def _with_shared_rows(circuit: Circuit) -> Circuit:
         inputs={name: rows_of(nets) for name, nets in circuit.inputs.items()},
         outputs={name: rows_of(nets) for name, nets in circuit.outputs.items()},
         gates=tuple(gates),
-        registers=tuple(Register(*rows_of(each[:2]), each.initial) for each in circuit.registers),
+        registers=tuple(
+            Register._make((*rows_of(each[:2]), each.initial)) for each in circuit.registers
+        ),
         memories=tuple(
             memory._replace(
                 nets=rows_of(memory.nets),

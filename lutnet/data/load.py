@@ -92,7 +92,8 @@ def load(
     given = categories if isinstance(categories, Mapping) else {}
     lists = {column: texts for column, texts in given.items() if texts}
     source = locate(data)
-    first, *others = [label] if label is None or isinstance(label, str) else label or [None]
+    labels = [label] if isinstance(label, str) else list(label or ())
+    first, others = labels[0] if labels else None, labels[1:]
     if is_anomaly := task == "anomaly":
         if others:
             raise LutnetError("--task anomaly has one output.")
@@ -207,7 +208,7 @@ def _targets(
 ) -> list[Target]:
     """What each output means. `classes` are those of the first."""
     columns: dict[str, Any] = {rows.label_name: rows.labels} | rows.other_labels
-    tasks = [task] * len(columns) if task is None or isinstance(task, str) else task
+    tasks: Sequence[Any] = [task] * len(columns) if task is None or isinstance(task, str) else task
     if len(tasks) != len(columns) or "anomaly" in tasks:
         raise LutnetError(
             "Give --task once, or as classification or regression once for each --label."
@@ -277,7 +278,7 @@ def load_inputs(
     `layout` is the model's. Without one, every array is ordered as a picture would be. With the
     model's `framing`, the data is a signal, and there is a sample for each window.
     """
-    signal = framing and SignalOptions(**framing.model_dump())
+    signal = SignalOptions(**framing.model_dump()) if framing else None
     request = Request(
         label=plain_text(target.name),
         other_labels=tuple(plain_text(each.name) for each in others),

@@ -57,8 +57,8 @@ class Samples:
         """A signal with a row for each time step of each window. A table is returned unchanged."""
         if self.framing is None:
             return self
-        values = self.values.reshape(len(self), len(self.names), -1).swapaxes(1, 2)
-        values = values.reshape(-1, len(self.names))
+        windows = self.values.reshape(len(self), len(self.names), -1).swapaxes(1, 2)
+        values = windows.reshape(-1, len(self.names))
         return Samples(names=self.names, values=values, words=self.words)
 
     @property

@@ -38,7 +38,7 @@ def measured(
         assert targets is not None
         said, scores = found[:, 0], found[:, 1:] if output.scores else None
         is_alarm = recipe.false_positive_rate is not None and output.port == "y"
-        options = {"in_training": in_training, "groups": samples.groups, "weights": weights}
+        options: Any = {"in_training": in_training, "groups": samples.groups, "weights": weights}
         balance = is_alarm or bool(recipe.balance)
         fields = dict(metrics.assess(target, targets, said, scores, balance=balance, **options))
         if is_alarm and fields["efficiency"] is None:

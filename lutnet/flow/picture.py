@@ -81,11 +81,11 @@ def _columns(network: Network) -> list[tuple[tuple[str, str], list[int]]]:
     stride = -(-sum(layer.part != "encoder" for layer in layers) // _MOST_COLUMNS) or 1
     columns: dict[object, list[Any]] = {}
     numbered = groupby(network.numbered(), key=lambda each: each[1].name)
-    for index, (name, nodes) in enumerate(numbered):
+    for index, (name, group) in enumerate(numbered):
         layer = layers[index]
         own = name.rstrip("0123456789").rstrip("_") if layer.part == "head" else name
         key = "encoder" if layer.part == "encoder" else own if stride == 1 else index // stride
-        columns.setdefault(key, []).extend((number, own, layer.kind) for number, _, _ in nodes)
+        columns.setdefault(key, []).extend((number, own, layer.kind) for number, _, _ in group)
     found = []
     for key, nodes in columns.items():
         numbers, names, kinds = zip(*nodes, strict=True)

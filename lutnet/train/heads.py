@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from lutnet.data.targets import Classes, Target, Value
 from lutnet.errors import LutnetError
-from lutnet.netlist.network import Network, NetworkBuilder
+from lutnet.netlist.network import Network, NetworkBuilder, Output
 from lutnet.netlist.nodes import Argmax, Threshold
 from lutnet.train.counts import Counts, VoteCounter, VoteWeights
 from lutnet.train.value_word import add_value_word
@@ -176,7 +176,7 @@ class SeveralHeads(nn.Module):
     def finish(
         self, builder: NetworkBuilder, sources: Sequence[int], target: Target | None
     ) -> Network:
-        outputs = []
+        outputs: list[Output] = []
         for head, meaning in zip(self.heads, (target, *self.other_targets), strict=True):
             suffix, first = f"_{len(outputs)}" if outputs else "", len(builder.layers)
             output = head.finish(builder, sources[: head.in_features], meaning).outputs[0]

@@ -6,7 +6,7 @@ from itertools import count
 
 from lutnet.boolean.functions import apply, literal, majority
 from lutnet.errors import LutnetError
-from lutnet.netlist.mapping.cells import Cell, Mapped, Nets
+from lutnet.netlist.mapping.cells import Cell, Loop, Mapped, Nets
 from lutnet.targets.base.cells import UNUSED, Adder, MuxVoter, Table
 from lutnet.targets.families import Family
 
@@ -38,6 +38,7 @@ def triplicate(design: Mapped, chosen: Collection[int]) -> Mapped:
         if index not in chosen:
             cells.append(cell.rewired(voted.__getitem__))
             continue
+        assert not isinstance(cell, Loop)
         cells.append(cell)
         for copy in second, third:
             copy.update({net: next(fresh) for net in cell.outputs if net != UNUSED})

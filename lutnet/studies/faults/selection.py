@@ -21,7 +21,7 @@ from lutnet.netlist.mapping.cells import FIRST_INPUT, Mapped, Shift
 from lutnet.netlist.mapping.triplicate import voter_cost
 from lutnet.studies.faults.criticality import changed_predictions
 from lutnet.studies.faults.fabric import Fabric, FabricBuilder, Site
-from lutnet.targets.base.cells import UNUSED, Table
+from lutnet.targets.base.cells import UNUSED, Adder, Table
 from lutnet.targets.base.library import CellOutput
 
 _PORT = -1
@@ -140,6 +140,7 @@ def _fabric(design: Mapped) -> tuple[Fabric, list[list[int]]]:
             nets = list(map(site, cell.functions, cell.outputs))
             homes.append([] if cell.is_wire else nets)
             continue
+        assert isinstance(cell, Adder)  # Cores with feedback were refused.
         nets, carry = [], cell.carry_in
         for left, right, output in zip(cell.left, cell.right, cell.outputs, strict=False):
             select, data = site(apply(XOR, (left, right))), site(right)

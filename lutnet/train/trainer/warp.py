@@ -32,7 +32,7 @@ def warp(
     gains = (1 + (augment.gain or 0)) ** generator.uniform(-1, 1, count)
     ends = (flat.min(), flat.max()) if augment.gain else (-np.inf, np.inf)
     right, down = int(width > 1), width * (height > 1)
-    levels = gains.astype(np.float32), np.float32(is_whole / 2), *np.float32(ends)
+    levels = gains.astype(np.float32), np.float32(is_whole / 2), *np.array(ends, np.float32)
     _resample(flat, starts, places - corners, right, down, images_a_warp, *levels, result)
     return result.reshape(images.shape)
 

@@ -56,7 +56,7 @@ def _wild_rows(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.intp]:
     expected = unit * np.sinh(forest.oob_prediction_)
     # The widest group that is unexpected as a whole.
     for count in len(farthest) - 1 - gaps:
-        judged = min(count, 1000)
+        judged = min(int(count), 1000)
         surprises = distances[rows[:judged]] > _UNEXPECTED * expected[:judged]
         if surprises.mean() > 0.5 and surprises[-1 - judged // 4 :].any():
             return farthest[-count:]

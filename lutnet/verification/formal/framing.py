@@ -90,7 +90,9 @@ class FramingProof:
 
     def marks_results(self, net: int) -> bool:
         """Whether `net` is high for the one clock after the last sample of each window."""
-        return self._is_pulse(net) and np.array_equal(*self._traces[net].nonzero(), self._results)
+        return self._is_pulse(net) and np.array_equal(
+            np.flatnonzero(self._traces[net]), self._results
+        )
 
     def marks_frames(self, net: int) -> bool:
         """Whether `net` marks the end of each frame in a window. The last frame ends with the

@@ -80,7 +80,8 @@ def _state(design: Design) -> list[tuple[str, int]]:
     """The net and the bit of each flip-flop that keeps state."""
     if not design.logic.shifts:
         return []
-    instances, places = list(design.emitted.instances), {}
+    instances = list(design.emitted.instances)
+    places: dict[int, tuple[str, int]] = {}
     for layer, _, (last,), *_, inner in design.mapped.shifts:
         # A LUT's flip-flops are register `r` of Yosys's model.
         name = f"{instances[layer]}.{f'S{last}.r' if inner else wire_name(last)}"

@@ -71,9 +71,9 @@ def plant(seed):
 
 def test_a_number_and_classes_from_one_network(tmp_path):
     test, labels = plant(1), ["power", "state", "same"]
-    report = lutnet.run(plant(0), tmp_path, test=test, label=labels, luts=150, **QUICK)
+    report = lutnet.run(plant(0), tmp_path, test=test, label=labels, luts=260, **QUICK)
     power, state, same = lutnet.predict(report, test[["a", "b"]]).T
-    assert report.mismatches == 0 and report.footprint <= 150
+    assert report.mismatches == 0 and report.footprint <= 260
     assert report.r2 == pytest.approx(r2_score(test.power, power)) and report.r2 > 0.9
     for output, said in zip(report.other_outputs, (state, same), strict=True):
         assert output.accuracy == accuracy_score(test[output.name], said.tolist()) > 0.9

@@ -56,7 +56,7 @@ def simulate(folder, words, width, output):
 
 
 def test_declared_ports_stay_put_and_take_the_words_as_they_are():
-    frame = hits(600, 0)
+    frame = hits(1500, 0)
     options = {**DECLARED, "target": "generic", "training": TRAINING}
     report = lutnet.run(frame, "first", luts=80, formal=True, **options)
     assert report.accuracy > 0.95 and report.verification.proof.verdict == "proved"

@@ -87,7 +87,7 @@ class _Graph:
         return self.node(kind, *rest) if len(rest) == 2 else max(rest, default=neutral)
 
     def table(self, table: int, sources: Nets) -> int:
-        """Shannon's expansion on the last source, which takes two nodes where it is unate."""
+        """Shannon's expansion on the last source: two nodes if the table is unate in it."""
         if table in (0, (1 << (1 << len(sources))) - 1):
             return ONE if table else ZERO
         if (table, sources) not in self._known:
@@ -102,7 +102,7 @@ class _Graph:
         return self._known[table, sources]
 
     def as_node(self, signal: int, an_input: int) -> int:
-        """A node that equals `signal`, though that may be a constant or an input."""
+        """A node equal to `signal`. One is added if `signal` is a constant or an input."""
         if signal <= ONE:
             return self.node(OR if signal == ONE else AND, an_input, self.node(NOT, an_input))
         return signal if signal in self.nodes else self.node(AND, signal, signal)

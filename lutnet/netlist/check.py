@@ -104,7 +104,7 @@ def _signal_faults(network: Network, window: int) -> Iterator[str]:
 def _wiring_faults(
     name: str, nodes: Sequence[Node], ranges: list[ValueRange], first: int = 0
 ) -> Iterator[str]:
-    """The nodes may read values from `first` on. Their own ranges are added to `ranges`."""
+    """Faults of nodes that may read values from `first` on. Appends their ranges to `ranges`."""
     readable = len(ranges)
     for index, node in enumerate(nodes):
         place = f"node {index} of layer {name!r}"

@@ -14,7 +14,7 @@ class Area(Record):
     layers: int
     head: int
     footprint: int
-    """What a budget bounds: the share of a device that the LUTs and carry chains take."""
+    """The share of a device that the LUTs and carry chains take. A budget limits this."""
     levels: int
     """The most LUTs and carry chains on a path from `x` to an output."""
 

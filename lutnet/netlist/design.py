@@ -18,16 +18,16 @@ _STAGE_LEVELS = 12
 """The usual number of LUTs on a path through one stage of a streaming core."""
 _ROUNDING = 1e-6
 CLOCK_MARGIN = 0.95
-"""A cut is aimed at this share of the period, since a stage costs less than routing again."""
+"""Pipelining aims at this share of the period: an extra stage costs less than routing again."""
 
 
 class MappedDesign:
     """The part of a `lutnet.design.Design` that needs no outside tool, and so suits a search.
 
-    Each figure is worked out once, when it is first asked for. `triplicated` are the indices of
-    the cells of `logic` that are built three times and voted. With a `strategy`, such as that of
-    a similar design, no other is tried. `within` is the budget of a larger design, of which this
-    is the part that has the carry chains.
+    Each figure is worked out once, when it is first asked for. `triplicated` are the indices of the
+    cells of `logic` that are built three times and voted. With a `strategy`, such as that of a
+    similar design, no other is tried. If this is part of a larger design and holds all its carry
+    chains, `within` is the LUT budget of the larger design.
     """
 
     def __init__(
@@ -108,7 +108,7 @@ class MappedDesign:
 
     @cached_property
     def _build(self) -> Build:
-        """Maps for a strategy, and each only once."""
+        """A function that maps the network with a given strategy, and caches each result."""
         options = self.options
         return cache(partial(map_with, self.network, options.family, options.score_ports))
 
@@ -135,20 +135,20 @@ class MappedDesign:
 
     @property
     def flip_flops(self) -> int:
-        """An estimate of those that synthesis will count in a fully parallel core."""
+        """An estimate of the flip-flops that synthesis will count in a fully parallel core."""
         return len(self.mapped.flip_flops)
 
     @property
     def luts(self) -> int:
-        """An estimate of what synthesis will count."""
+        """An estimate of the LUTs that synthesis will count."""
         return self.plan.luts if self.plan else self.mapped.luts
 
     @cached_property
     def footprint(self) -> int:
-        """An estimate of what the budget bounds.
+        """An estimate of the area that counts against the budget.
 
-        Given a clock and no stages, a board adds the stages. Where their flip-flops fill logic
-        cells, this leaves room for as many as are likely, or for one more.
+        Given a clock but no pipeline, the build for a board adds pipeline stages. On families where
+        flip-flops take up logic cells, this allows for the likely number of stages, or one more.
         """
         if self.plan:
             return self.plan.luts
@@ -174,7 +174,7 @@ class MappedDesign:
         return ceil(max(0, deep, over / options.family.delays.level))
 
     def _period_for(self, clocks: int) -> float | None:
-        """The limit on the period, if a result takes so many clocks."""
+        """The limit on the clock period, if a result takes `clocks` clocks."""
         options = self.options
         latency = options.latency and options.latency * options.stages / clocks
         return options.model_copy(update={"latency": latency}).period
@@ -195,11 +195,11 @@ class MappedDesign:
 
     @property
     def _parallel_clocks(self) -> int:
-        """The moving sums of a signal are one more stage."""
+        """The latency in clocks. A model of a signal takes one more, for its moving sums."""
         return self.options.stages + bool(self.network.framing)
 
     def require_time(self) -> None:
-        """Refuse a design that the delay model puts over its `latency`, or behind its `clock`."""
+        """Refuse a design that, by the delay model, misses its `latency` or its `clock`."""
         options, latency = self.options, self.latency_ns
         advice = f"That is estimated for {options.family.delays.source}."
         advice += "" if self.plan else self._over_budget
@@ -225,7 +225,7 @@ class MappedDesign:
         return min(_STAGE_LEVELS, ceil(self._stage_delay / period) - 1)
 
     def period_with(self, pipeline: int) -> float:
-        """The likely clock period with so many stages, in picoseconds."""
+        """The likely clock period with `pipeline` stages, in picoseconds."""
         return self._stage_delay / (pipeline + 1) if self.plan else self._timing.period(pipeline)
 
     @property

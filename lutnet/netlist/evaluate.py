@@ -14,7 +14,7 @@ from lutnet.netlist.nodes import Delay, MovingSum
 from lutnet.netlist.plain import build_network
 from lutnet.netlist.stages import Link, chain
 
-# Up to this many samples times connections, the definition answers sooner than Numba loads.
+# Up to this many samples times connections, `Network.trace` finishes before Numba would load.
 _SMALL_JOB = 10_000_000
 _BATCH_BYTES = 1 << 20
 _BATCH_SAMPLES = 1 << 17
@@ -57,7 +57,7 @@ def checked_words(network: Network, words: Words) -> Words:
 
 
 def windows_of(network: Network, words: Words) -> Words:
-    """For a model of a signal, a recording cut into flat rows. Any other words stay as they are."""
+    """Cut a recording into a flat row per window, for a model of a signal. Else return `words`."""
     framing, channels = network.framing, len(network.inputs)
     if not framing or words.shape[1] != channels or framing.window == 1:
         return words
@@ -73,9 +73,10 @@ def input_bits(netlist: Netlist) -> list[tuple[int, int]]:
 
 
 def interleaved(words: Words, history: int, lanes: int) -> tuple[Words, NDArray[np.intp]]:
-    """A sequence cut into runs, one a lane, as rows by clock and then lane; and each row's sample.
+    """Cut a sequence into one run per lane, so that the runs can be simulated in parallel.
 
-    Each run starts `history` samples early, to fill the delays. Before sample 0 the words are 0.
+    Returns the rows, ordered by clock and then lane, and the sample index of each row. Each run
+    starts `history` samples early, to fill the delays. Before sample 0 the words are 0.
     """
     run = -(-len(words) // lanes)
     samples = (np.arange(-history, run)[:, None] + run * np.arange(lanes)).ravel()
@@ -83,7 +84,7 @@ def interleaved(words: Words, history: int, lanes: int) -> tuple[Words, NDArray[
 
 
 class Evaluator:
-    """Some values of a Network, compiled once. Use it from one thread."""
+    """Evaluates chosen values of a Network, which is compiled once. Not thread-safe."""
 
     def __init__(self, network: Network, numbers: Sequence[int]) -> None:
         self._network = network
@@ -95,12 +96,12 @@ class Evaluator:
         try:
             return self._run(_as_rows(self._network, words))
         except OverflowError:
-            checked_words(self._network, words)  # It names the word at fault.
+            checked_words(self._network, words)  # Raises an error that names the word.
             raise
 
 
 class MapEvaluator:
-    """Takes batches through the chain, as [sample, pixel, channel]."""
+    """Evaluates sliding layers in batches. Feature maps are [sample, pixel, channel]."""
 
     def __init__(self, network: Network, numbers: Sequence[int]) -> None:
         # Values that lie before the last sliding layer are the outputs of a shorter network.
@@ -125,7 +126,7 @@ class MapEvaluator:
         return result
 
     def maps(self, words: Words) -> Iterator[tuple[Link, NDArray]]:
-        """What each link gives, for at least one sample."""
+        """Each link with its output feature maps. `words` must hold at least one sample."""
         maps = words.reshape(len(words), self._links[0].window.channels, -1).swapaxes(1, 2)
         for link, step in zip(self._links, self._steps, strict=True):
             size = max(1, _BATCH_BYTES // (link.window.positions * link.window.size))
@@ -166,7 +167,7 @@ def _step(link: Link) -> Callable[[NDArray], NDArray]:
 
 
 class _Signal:
-    """Works out what the moving sums add at every sample, and all that follows once a frame."""
+    """Evaluates a model of a signal: up to the moving sums per sample, the rest per frame."""
 
     def __init__(self, network: Network, numbers: Sequence[int]) -> None:
         assert network.framing
@@ -211,7 +212,7 @@ class _Signal:
 
 
 class _BitParallel:
-    """The plain circuit of parallel layers. A word that does not fit raises OverflowError."""
+    """Simulates parallel layers as a plain circuit. A word out of range raises OverflowError."""
 
     def __init__(self, netlist: Netlist, numbers: Sequence[int]) -> None:
         from lutnet.boolean.planes import Packer
@@ -251,7 +252,7 @@ class _BitParallel:
     def _run(self, words: Words, results: NDArray[np.int64]) -> None:
         from lutnet.boolean.planes import unpack
 
-        # Packing sees every byte anyway, so unsigned words need no pass of their own to be checked.
+        # Packing also gives the OR of each input's words, which is enough to check unsigned ranges.
         planes, union = self._packer.pack(words)
         if union.dtype.kind == "u" and (union >> self._widths).any():
             raise OverflowError

@@ -30,13 +30,13 @@ MAX_PIPELINE = 32
 _BLOCK_PENALTY = 8
 """A block of RAM is used where it saves this many LUTs."""
 _LOOSE_PENALTY = 0.05
-"""What a flip-flop is worth in LUTs, where it does not count as one."""
+"""The cost of a flip-flop in LUTs, on families where it does not take up a logic cell."""
 _MARGIN = 1.03
-"""A margin on the estimate, since Yosys and not the mapper builds the control."""
+"""A margin on the estimate, since the control logic is built by Yosys and not by the mapper."""
 _DOUBT = 1.25
-"""A guess is seldom too high by more than this."""
+"""A quick size estimate is seldom too high by more than this factor."""
 _SLACK = 0.97
-"""Each attempt to meet a limit on cycles aims at least this much lower than the last."""
+"""Each new attempt to meet a limit on cycles cuts the cap on a stage to this share, or less."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Plan:
 
     @cached_property
     def registers(self) -> list[int]:
-        """The register stages in the logic of each stage."""
+        """For each stage, the number of pipeline registers on a path through its logic."""
         return [registers_of(each, self.family, self.goal, self.pipeline) for each in self.stages]
 
     @cached_property
@@ -154,8 +154,7 @@ def guess(network: Network, family: FamilyName, cycles: int, ram: int | None) ->
 
 @progress("Choosing the folding")
 def _fold_if_better(blank: Plan, limits: _Limits, parallel: float) -> Plan | None:
-    """Fold a dense network if that is better than its parallel core, which needs no cycles or
-    RAM."""
+    """Fold a dense network if that beats its parallel core, which meets any cycle or RAM limit."""
     (luts, _, cycles, folds), network = limits, blank.network
     if not folds and cycles in (None, 1) and parallel <= (luts or inf):
         return None
@@ -217,7 +216,7 @@ def _named(network: Network, folds: Folds | None) -> dict[str, Fold]:
 
 
 class _Search:
-    """Searches over a cap on the cycles of a stage. One that cannot meet it is at its fastest."""
+    """Searches over a cap on the cycles per stage. A stage that cannot meet it runs its fastest."""
 
     def __init__(self, blank: Plan, parts: Sequence[Sequence[Choice]], ram: int | None) -> None:
         self._blank, self._parts, self._ram = blank, parts, ram
@@ -245,7 +244,7 @@ class _Search:
 
     def fastest(self, luts: int) -> Plan:
         caps, last = self._caps, len(self._caps) - 1
-        # Guesses rule out the designs that are too large to be worth mapping.
+        # Quick estimates rule out the designs that are too large to be worth mapping.
         first = bisect_left(caps, True, 0, last, key=lambda c: self.guess(c) <= luts * _DOUBT)
         index = bisect_left(caps, True, first, last, key=lambda c: self.cheapest(c).luts <= luts)
         if (found := self.cheapest(caps[index])).luts > luts:
@@ -260,7 +259,7 @@ class _Search:
         return sum(choice.size.cells(self._blank.family) for choice in self._pick(cap))
 
     def _pick(self, cap: float) -> tuple[Choice, ...]:
-        """A knapsack over the blocks of RAM. Some choice of each part needs none."""
+        """One choice per part, by a knapsack over RAM blocks. Each has a choice without RAM."""
         family = self._blank.family
         best: dict[int, tuple[float, tuple[Choice, ...]]] = {0: (0, ())}
         for part, least in zip(self._parts, self._least, strict=True):

@@ -49,12 +49,12 @@ class _Layer(Record):
 
     @property
     def channels(self) -> int:
-        """The values that it gives at each window position."""
+        """The number of outputs at each window position."""
         raise NotImplementedError
 
     @property
     def shape(self) -> Shape:
-        """The shape of the feature map that it gives. A parallel layer gives one pixel."""
+        """The shape of the output feature map. A parallel layer gives one pixel."""
         return (self.channels, *(self.window.grid if self.window else (1, 1)))
 
     @property
@@ -84,12 +84,12 @@ class Layer(_Layer):
     fill: int = 0
     """The value of the padding, if the layer slides."""
     outputs: tuple[int, ...] = ()
-    """The value that each channel of the result takes, if the layer slides."""
+    """For a sliding layer, the number of the value that each output channel carries."""
     steps: tuple[KernelStep, ...] = ()
 
     @classmethod
     def sliding(cls, layers: Iterable["Layer"], outputs: Iterable[int], **fields: Any) -> "Layer":
-        """Parallel `layers` on the values of a `window`, numbered from 0, as one layer."""
+        """Make one sliding layer of parallel `layers` that read a `window`'s values, from 0."""
         return cls.model_validate({"layers": tuple(layers), "outputs": tuple(outputs), **fields})
 
     @property
@@ -108,7 +108,7 @@ class Layer(_Layer):
         )
 
     def output_ranges(self, channels: Sequence[ValueRange]) -> list[ValueRange]:
-        """The range of each channel that it gives, from that of each channel that it reads."""
+        """The range of each output channel, given the range of each input channel."""
         assert self.window
         ranges = self.window.spread(channels)
         for node in self.nodes:
@@ -116,7 +116,7 @@ class Layer(_Layer):
         return [ranges[output] for output in self.outputs]
 
     def rewired(self, renumber: Callable[[int], int]) -> "Layer":
-        """This parallel layer on value `renumber(n)` in place of each value `n`."""
+        """A copy of this parallel layer that reads value `renumber(n)` in place of each `n`."""
         return self.model_copy(update={"nodes": tuple(n.rewired(renumber) for n in self.nodes)})
 
     @pydantic.model_validator(mode="before")
@@ -170,7 +170,7 @@ def _node_list(kind: str) -> TypeAdapter[Any]:
 
 
 class LayerBuilder:
-    """Collects layers after so many `inputs`, and hands out the numbers of their values."""
+    """Collects the layers that follow `inputs` input words, and numbers their values."""
 
     def __init__(self, inputs: int) -> None:
         self.layers: list[Any] = []
@@ -200,7 +200,7 @@ class _Compact(_Layer):
         return tuple(node for layer in self.kernel.layers for node in layer.nodes)
 
     def output_ranges(self, channels: Sequence[ValueRange]) -> list[ValueRange]:
-        """The range of each channel that it gives, from that of each channel that it reads."""
+        """The range of each output channel, given the range of each input channel."""
         return [BIT] * self.channels
 
 
@@ -263,7 +263,7 @@ class Convolution(_Compact):
         window, weights, biases = self.window, self.weights.astype(np.int64), self.biases
         flagged, fill = self.bipolar and window.padded and self.fill == 0, self.fill
         if self.bipolar:
-            # Zero padding goes in as -1, and each tap's flag adds back what that took away.
+            # Zero padding enters as -1. Each tap's padding flag then cancels that contribution.
             undo = weights.reshape(self.channels, -1, window.taps).sum(axis=1)
             biases, fill = biases - weights.sum(axis=1), int(fill > 0)
             weights = np.hstack([2 * weights, undo] if flagged else [2 * weights])
@@ -289,7 +289,7 @@ class Pool(_Compact):
 
     kind: Literal["pool"] = "pool"
     least: tuple[int, ...] = ()
-    """Channels that take the least instead, as when pooling moves past a falling threshold."""
+    """Channels that take the minimum, as when pooling moves past a negative-scale threshold."""
 
     @property
     def channels(self) -> int:
@@ -308,7 +308,7 @@ class Pool(_Compact):
 
 
 class Unit(Record):
-    """A weighted count of tables. Sources number the tile's bits, and then the stored bits."""
+    """A weighted sum of LUT outputs. The LUTs' sources index the tile's bits, then stored bits."""
 
     weights: tuple[int, ...]
     nodes: tuple[Lut, ...]
@@ -333,7 +333,7 @@ class Tiled(_Compact):
 
     kind: Literal["tiled"] = "tiled"
     lanes: Count
-    """A divisor of the channels; for a whole window, also a multiple that divides its size."""
+    """Bits per tile: a divisor of the channels, or a multiple that divides a whole window."""
     stored: int = Field(ge=0)
     """The bits that a neuron stores for each tile."""
     fill: Literal[0, 1] = 0

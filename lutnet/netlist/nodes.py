@@ -1,7 +1,7 @@
 """The operations of a Network. Each reads earlier values by number and gives one integer.
 
-`evaluate` is the definition of a node: hardware and fast evaluators are held against it. It takes
-one int64 row of samples for each source.
+`evaluate` is the definition of a node: hardware and fast evaluators are checked against it. It
+takes one int64 row of samples for each source.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -141,7 +141,7 @@ class Lut(Node):
 
 
 class WordTable(Node):
-    """Any function of a few words: the entry at the address that their bits spell.
+    """Any function of a few words: the entry at the address that their bits form.
 
     The address is the low `widths[i]` bits of each source `i` side by side, source 0 lowest.
     """
@@ -174,7 +174,7 @@ class Sum(Node):
     def value_range(self, ranges: Sequence[ValueRange]) -> ValueRange:
         low = high = self.bias
         for weight, (least, most) in zip(self.weights, ranges, strict=True):
-            if least >= 0 and most <= 1:  # The widths in stored models count a constant bit too.
+            if least >= 0 and most <= 1:  # Stored models treat a constant bit as 0 to 1.
                 least, most = 0, 1
             low += weight * (least if weight > 0 else most)
             high += weight * (most if weight > 0 else least)
@@ -203,7 +203,7 @@ class Argmax(Node):
 
 
 class Delay(Node):
-    """What the source was, so many `samples` earlier.
+    """The value that the source had `samples` samples earlier.
 
     A Network starts at rest, as if every input word had always been 0.
     """
@@ -216,7 +216,7 @@ class Delay(Node):
         return ranges[0]
 
     def evaluate(self, rows: Rows) -> Rows:
-        """The first sample in `rows` stands for all the time before it."""
+        """Samples before the start of `rows` are taken to equal the first."""
         return rows[0][np.maximum(np.arange(rows.shape[1]) - self.samples, 0)]
 
 
@@ -234,7 +234,7 @@ class MovingSum(Node):
         return ValueRange(self.samples * ranges[0].low, self.samples * ranges[0].high)
 
     def evaluate(self, rows: Rows) -> Rows:
-        """The first sample in `rows` stands for all the time before it."""
+        """Samples before the start of `rows` are taken to equal the first."""
         totals = np.r_[np.full(self.samples, rows[0][0]), rows[0]].cumsum()
         return totals[self.samples :] - totals[: -self.samples]
 

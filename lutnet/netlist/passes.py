@@ -11,14 +11,14 @@ def simplify(network: Network) -> Network:
     Nodes stay in their layers, and a layer that is left empty goes.
     """
     simple = remove_dead(fold(network))
-    # A sum may have been kept as it was for the sake of another sum that has now gone.
+    # A sum may have been left unsimplified to keep the range of another sum that is now removed.
     if simple != network and network.has_word_nodes:
         return simplify(simple)
     return simple
 
 
 def fold(network: Network) -> Network:
-    """Make each node read the earliest value that will do. Those passed over become dead."""
+    """Rewire each node to the earliest equivalent of each source, leaving duplicates dead."""
     folder = _Folder(network)
     nodes: dict[int, Node] = {}
     for layer in network.parallel_layers():
@@ -42,10 +42,10 @@ def remove_dead(network: Network) -> Network:
 class _Folder:
     def __init__(self, network: Network) -> None:
         self._declared = network.ranges
-        # Ports, and the positions that Bit nodes may read, follow from the ranges of these.
+        # These values must keep their width and sign: ports and Bit nodes depend on them.
         self._coded = set(network.results)
         self._fixed: set[int] = set()
-        """Values whose exact range goes into that of a coded one."""
+        """Values that must keep their exact range, since that of a `_coded` value depends on it."""
         for number, _, node in reversed(list(network.numbered())):
             if isinstance(node, Bit):
                 self._coded.update(node.sources)
@@ -67,7 +67,8 @@ class _Folder:
             if len(function.inputs) > 1:
                 shared = self._catalogue.share(function, number)
             self._bits[number] = shared
-            # A duplicate may stay alive, as the output say, and cannot read its own layer.
+            # A duplicate may stay in use, as the output for example, and must not read a node of
+            # its own layer.
             if all(value < layer_start for value in shared.inputs):
                 function = shared
             if function == (node.sources, node.table):

@@ -1,7 +1,7 @@
 """A Network as a Circuit of textbook adders and comparators.
 
-This is the fast form of the definition, and the reference for verification. It must stay apart from
-the arithmetic plan that the hardware is built from, or a fault in the plan would check itself.
+This is the fast form of the definition, and the reference for verification. It must not use the
+mapper's arithmetic plan, or a fault in the plan would appear on both sides of the check.
 """
 
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def build_in(builder: CircuitBuilder, netlist: Netlist, node: Node, sources: lis
 def build_node(
     builder: CircuitBuilder, node: Node, sources: Sequence[Nets], ranges: Sequence[ValueRange]
 ) -> Nets:
-    """The bits of a node that is no delay, given the bits and the range of each of its sources."""
+    """The bits of any node but a delay, given the bits and the range of each source."""
     match node:
         case Bit() | BitSlice():
             end = node.position + node.value_range(ranges).width

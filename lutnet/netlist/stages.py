@@ -21,7 +21,7 @@ class Link(NamedTuple):
     reads: tuple[ValueRange, ...]
     offsets: tuple[int, ...]
     final: bool = False
-    """Whether its values go to the ports, which take them as they are."""
+    """Whether its values go straight to the ports, with no offset."""
 
     @property
     def gives(self) -> list[ValueRange]:
@@ -59,7 +59,7 @@ def input_shape(network: Network) -> Shape:
 
 
 def chain(network: Network, wanted: Sequence[int]) -> list[Link]:
-    """Each run of parallel layers becomes one layer with a whole window.
+    """The network as links. Each run of parallel layers becomes one layer with a whole window.
 
     The last link gives the values `wanted`, none of which may come before the last sliding layer.
     """
@@ -81,7 +81,7 @@ def chain(network: Network, wanted: Sequence[int]) -> list[Link]:
         fields = {"name": run[-1].name, "part": run[-1].part} if run else {"part": "head"}
         numbers = (number - start for number in outputs)
         joined = Layer.sliding(layers, numbers, name="run", window=Window.whole(shape))
-        # No layer of a Network has a capital in its name.
+        # Layer names in a Network are lower case, so this one cannot clash.
         add(joined.model_copy(update={"name": "Output", **fields}))
 
     run: list[Layer] = []
@@ -102,11 +102,11 @@ def chain(network: Network, wanted: Sequence[int]) -> list[Link]:
 
 
 def offset_of(ranges: Sequence[ValueRange]) -> int:
-    """A layer's values travel as unsigned words: each value minus this."""
+    """The offset that is subtracted from a layer's values to send them as unsigned words."""
     return min(0, *(value_range.low for value_range in ranges))
 
 
 def widths_of(ranges: Sequence[ValueRange]) -> list[int]:
-    """The bits of each of those words."""
+    """The width of each value once `offset_of(ranges)` is subtracted."""
     offset = offset_of(ranges)
     return [ValueRange(0, value_range.high - offset).width for value_range in ranges]

@@ -55,7 +55,7 @@ class _Copier:
         self._names = {layer.name for layer in network.layers}
 
     def copy(self, layer: AnyLayer, scopes: list[list[int]], name: str, **changes: str) -> None:
-        """Copy a parallel layer for each scope, which lists new numbers by old and is extended."""
+        """Copy a parallel layer once per scope. A scope maps old numbers to new, and grows."""
         nodes = [node.rewired(scope.__getitem__) for node in layer.nodes for scope in scopes]
         update = {"name": name, "nodes": tuple(nodes), **changes}
         numbers = self.builder.add(layer.model_copy(update=update))

@@ -83,7 +83,7 @@ class Window(Record):
         return np.where(inside, row * width + column, OUTSIDE).reshape(self.positions, self.taps)
 
     def spread(self, by_channel: Iterable[T]) -> list[T]:
-        """Something of each channel, repeated for each of the window's values."""
+        """Repeat each channel's item for every tap, to give one item per value of the window."""
         return [item for item in by_channel for _ in range(self.taps)]
 
     def gather(self, maps: NDArray, fill: int) -> NDArray:

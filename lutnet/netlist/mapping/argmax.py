@@ -21,10 +21,11 @@ def argmax(logic: Logic, scores: Sequence[Bits]) -> list[Function]:
 
 
 def sides(count: int, place: int, pins: int) -> tuple[list[int], list[int]]:
-    """The indices below `count`, parted by their bit `place`.
+    """The indices below `count`, split into two sides by their bit `place`.
 
-    The winner is on the first side exactly when one of that side beats all of the second. The
-    second is the longer if a LUT of so many `pins` reads it whole, and otherwise the shorter.
+    The winner is on the first side exactly when one index there beats all on the second side. The
+    longer side comes second if it has at most `pins` indices, so that one LUT can read them all.
+    Otherwise it comes first.
     """
     short, long = ([i for i in range(count) if i >> place & 1 == bit] for bit in (1, 0))
     return (short, long) if short and len(long) <= pins else (long, short)
@@ -63,8 +64,7 @@ def _any_all(logic: Logic, products: list[list[Function]]) -> Function:
 
 
 class _Match(NamedTuple):
-    """A comparison of two neighbouring runs of scores, whose indices first differ at bit
-    `place`."""
+    """A comparison of two adjacent groups of scores, whose indices first differ at bit `place`."""
 
     place: int
     upper_wins: Function
@@ -90,7 +90,8 @@ def _knockout(logic: Logic, scores: Sequence[Bits], width: int) -> list[Function
             return FALSE
         if match.place == place:
             return match.upper_wins
-        # An index bit serves every match of its round, so that one LUT holds a 4:1 multiplexer.
+        # All matches of a round share one index bit as their select, so a 4:1 multiplexer fits in
+        # one LUT.
         select = index[match.place] if matches_at[match.place] > 1 else match.upper_wins
         return logic.table(mux(select, result(match.lower, place), result(match.upper, place)))
 
@@ -102,7 +103,8 @@ def _knockout(logic: Logic, scores: Sequence[Bits], width: int) -> list[Function
 
 
 def _maximum(logic: Logic, low: Bits, high: Bits, high_wins: Function) -> list[Function]:
-    # The top bits do not need the whole comparison. Leave an even number that do: they pair up.
+    # The top bits of the maximum do not need the full comparison. The others are multiplexers, and
+    # an even number of them is left so that they pair up in dual-output LUTs.
     plain = len(low) - 1 if len(low) % 2 else len(low) - 2
     bits = [mux(high_wins, low[place], high[place]) for place in range(plain)]
     for place in range(plain, len(low)):
@@ -127,7 +129,7 @@ def _groups(logic: Logic, scores: Sequence[Bits], width: int) -> list[Function]:
 
 
 def _winner(logic: Logic, group: Sequence[Bits], width: int) -> list[Function]:
-    """The entrant with the best score, which is in the bits after its `width` bits of index."""
+    """The entrant with the best score. An entrant is `width` index bits, then its score."""
     results = [greater(logic, high[width:], low[width:]) for low, high in combinations(group, 2)]
     seat = [apply(table, results) for table in _seat_tables(len(group))]
     winner = []
@@ -141,7 +143,7 @@ def _winner(logic: Logic, group: Sequence[Bits], width: int) -> list[Function]:
 
 @cache
 def _seat_tables(size: int) -> list[int]:
-    """Each bit of the winner's place in its group, from whether the later of each pair won."""
+    """A table for each bit of the winner's position. Each input says if a pair's later one won."""
     pairs = list(combinations(range(size), 2))
 
     def seat(*results: int) -> int:

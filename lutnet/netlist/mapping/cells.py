@@ -1,4 +1,4 @@
-"""The mapped design: the one account of the hardware that cost and HDL both read.
+"""The mapped design: the single description of the hardware, for both cost and HDL.
 
 Nets 0 and 1 are the constants, the bits of port `x` follow, and every other net has one driver.
 """
@@ -18,12 +18,12 @@ from lutnet.targets.families import Family, Goal
 
 FIRST_INPUT = ONE + 1
 RESULT_VALID = "y_valid"
-"""The port on which the core of a signal tells that a result is there."""
+"""The port on which the core of a signal marks a result as valid."""
 Nets = tuple[int, ...]
 
 
 class Shift(NamedTuple):
-    """A flip-flop that keeps state. It takes `source` if `enable` is 1, or 0 if `clear` is."""
+    """A flip-flop that keeps state. It loads `source` if `enable` is 1, and 0 if `clear` is 1."""
 
     layer: int
     source: int
@@ -31,7 +31,7 @@ class Shift(NamedTuple):
     enable: int = ONE
     clear: int = ZERO
     inner: Nets = ()
-    """If a LUT stands for a run of flip-flops: the nets of those before the last, in order."""
+    """For a shift-register LUT: the nets of all but the last flip-flop that it holds, in order."""
 
     @property
     def inputs(self) -> Nets:
@@ -96,14 +96,14 @@ Cell = Table | Adder | Shift | Loop
 
 
 class BuiltValue(NamedTuple):
-    """A value of the Network: `offset` plus the unsigned number that `bits` spell."""
+    """A value of the Network: `offset` plus `bits` read as an unsigned number."""
 
     bits: Sequence[Function]
     offset: int = 0
 
 
 class BuiltCounter(NamedTuple):
-    """One counter as built: `outputs` are digits of `constant` plus the sum of what it took."""
+    """One counter as built: `outputs` are bits of `constant` plus the sum of `taken`."""
 
     column: int
     taken: Sequence[Sequence[Function]]
@@ -111,21 +111,21 @@ class BuiltCounter(NamedTuple):
     outputs: Sequence[Function]
     constant: int = 0
     dropped: int = 0
-    """The digit that the outputs start at."""
+    """The number of low bits of the sum that are left out of `outputs`."""
 
 
 Derivations = dict[tuple[Function, ...], list[list[BuiltCounter]]]
-"""For the bits of a sum, or the bit of a compared sum: each series of counters that led to them."""
+"""For the bits of a sum, or a comparison of one: each series of counters that computed them."""
 
 
 class Strategy(NamedTuple):
-    """The choices that decide a mapping. A design folder keeps them, to map alike again."""
+    """The choices that decide a mapping. A design folder stores them, to reproduce it."""
 
     goal: Goal
     whole_chains: bool = False
-    """Sums are planned with the ends of each chain, and with the level of its block."""
+    """Sums are planned counting the extra cells at each chain's ends, and its block as a level."""
     blocks: int | None = None
-    """No chain is begun once so many carry blocks are in use. With 0, no family has any."""
+    """No new chain is started once this many carry blocks are in use. 0 forbids all chains."""
     all_pairs: bool = False
     """An argmax compares every score with every other at once."""
     small_comparators: bool = False
@@ -144,7 +144,7 @@ class Unoptimised(NamedTuple):
     ports: dict[str, Nets]
     derivations: Derivations
     shared: dict[int, Sum]
-    """Sums as restated on the partial sums that they share, and those, after all other numbers."""
+    """Sums rewritten to use shared partial sums, and the partial sums, which are numbered last."""
     addends: dict[int, Sequence[Function]]
     """The bits that each moving sum adds, in two's complement."""
 
@@ -161,14 +161,14 @@ class Mapped:
     ports: dict[str, Nets]
     """The output ports."""
     words: dict[int, BuiltValue]
-    """Where values were built, by number. A net here is gone if its table merged into others."""
+    """The bits of each value, by its number. A net may be gone, if its table was merged away."""
     unoptimised: Unoptimised
     strategy: Strategy
     registers: Sequence[Register] = ()
     delays: dict[int, int] = field(default_factory=dict)
     """The clocks from port `x` to each cell's outputs, if there are registers."""
     copies: dict[int, int] = field(default_factory=dict)
-    """1 or 2, for each net that a redundant copy of a cell drives."""
+    """For each net that a redundant copy of a cell drives, which copy that is: 1 or 2."""
     twins: dict[int, Nets] = field(default_factory=dict)
     """The redundant copies of each triplicated net."""
     initial_ones: Collection[int] = ()
@@ -183,7 +183,7 @@ class Mapped:
 
     @cached_property
     def luts(self) -> int:
-        """What synthesis will count."""
+        """The LUTs that synthesis will count."""
         gated = {s.inputs[1:] for s in self.shifts if s.enable != ONE and s.clear != ZERO}
         luts = sum(cell.luts(self.family) for cell in self.cells)
         return luts + len(gated) * self.family.style.clear_needs_enable
@@ -206,8 +206,7 @@ class Mapped:
 
     @cached_property
     def lone_flip_flops(self) -> int:
-        """The flip-flops that cannot share a LUT's logic cell, since they are not its only
-        reader."""
+        """The flip-flops that need their own logic cell, not being the only reader of a LUT."""
         reads = Counter(net for cell in self.flat for net in set(cell.inputs))
         reads.update(net for nets in self.ports.values() for net in nets)
         reads.update(register.source for register in self.registers)
@@ -225,7 +224,7 @@ class Mapped:
             if isinstance(cell, Adder):
                 reached = _depths_along(cell, self.family, depths)
             else:
-                # The further inputs of a wide table go to multiplexers, which are no level.
+                # A wide table's extra inputs go to dedicated multiplexers, which add no level.
                 pins = 0 if cell.is_wire else self.family.lut_inputs
                 steps = (depths[net] + (pin < pins) for pin, net in enumerate(cell.inputs))
                 reached = [max(steps, default=0)] * len(cell.outputs)
@@ -273,7 +272,7 @@ def levels(
 ) -> list[int]:
     """For each cell, the most cells on a path that ends with it. A carry chain counts as one.
 
-    With a `family`, a chain that reads only the inputs also counts its blocks.
+    With a `family`, a chain that reads only the inputs also counts a level for each of its blocks.
     """
     of_net = [0] * (size + 1)  # The spare entry is for UNUSED.
     of_cell = []

@@ -20,10 +20,10 @@ def greater(logic: Logic, first: Sequence[Function], second: Sequence[Function])
 
 
 def at_least(logic: Logic, bits: Sequence[Function], constants: Sequence[int]) -> list[Function]:
-    """Whether an unsigned number reaches each of `constants`, which are from 1 to its greatest.
+    """Whether an unsigned number is at least each of `constants`, which lie in 1 to its maximum.
 
-    Trailing zeros of a constant cost nothing, and constants that begin alike may share the
-    comparison of those top bits.
+    Trailing zeros of a constant cost nothing, and constants with the same top bits may share the
+    comparison of those bits.
     """
     width = len(bits)
     is_small = logic.goal == "area" or logic.strategy.small_comparators
@@ -45,7 +45,8 @@ def at_least(logic: Logic, bits: Sequence[Function], constants: Sequence[int]) -
                 if is_late:
                     break
         chains.append(digits[lowest:])
-    # Two comparators of 7 or 8 inputs pair up twice if both are split three digits from the top.
+    # Two comparators of 7 or 8 inputs can share both their dual-output LUTs if each is split three
+    # digits from the top.
     pairs = [logic.family.dual_inputs > 0 and len(_nets(digits)) in (7, 8) for digits in chains]
     return [
         _as_tree(logic, digits, TRUE)
@@ -62,7 +63,7 @@ def _carry_out(logic: Logic, digits: Sequence[Digit], carry: Function, top: int 
 
 
 def _ripple(logic: Logic, digits: Sequence[Digit], carry: Function, top: int = 0) -> Function:
-    """A row of tables, of which the last starts `top` digits from the end."""
+    """The carry out from a chain of tables. A new table starts `top` digits from the end."""
     for place, digit in enumerate(digits):
         wider = majority(*digit, carry)
         if len(wider.inputs) > logic.family.lut_inputs or place == len(digits) - top:
@@ -72,7 +73,7 @@ def _ripple(logic: Logic, digits: Sequence[Digit], carry: Function, top: int = 0
 
 
 def _as_tree(logic: Logic, digits: Sequence[Digit], carry: Function) -> Function:
-    """Each level joins as many digits as a LUT reads into one, from the lowest, until all fit."""
+    """The carry out from a tree of tables, each of which merges as many digits as a LUT reads."""
     pins, digits = logic.family.lut_inputs, [(carry, carry), *digits]
     while len(_nets(digits)) > pins:
         joined: list[Digit] = []
@@ -86,7 +87,7 @@ def _as_tree(logic: Logic, digits: Sequence[Digit], carry: Function) -> Function
 
 
 def _joined(digits: Sequence[Digit]) -> Digit:
-    """One digit that carries as these do: their carry out for a carry in of 0, and for 1."""
+    """Merge digits into one: their carry out for a carry in of 0, and for a carry in of 1."""
     low, high = FALSE, TRUE
     for digit in digits:
         low, high = majority(*digit, low), majority(*digit, high)
@@ -102,7 +103,8 @@ def _on_chain(logic: Logic, digits: Sequence[Digit], carry: Function) -> Functio
         if logic.family.chain.fits(*both):
             positions[-1] = both
         elif set(digit) != {FALSE, TRUE}:
-            # Those constants only pass the carry on. Yosys would make a further level of them.
+            # A digit of constants 0 and 1 only propagates the carry. It is skipped, since Yosys
+            # would spend a level on it.
             positions.append(digit)
     left, right = zip(*positions, strict=True)
     return logic.adder(left, right, carry_in)[-1]
@@ -110,10 +112,10 @@ def _on_chain(logic: Logic, digits: Sequence[Digit], carry: Function) -> Functio
 
 @lru_cache(maxsize=1 << 12)
 def _cuts(family: Family, width: int, constants: frozenset[int]) -> frozenset[tuple[int, int]]:
-    """The cheapest set of shared beginnings, each as (place, constant >> place).
+    """The cheapest set of prefixes for the constants to share, as (place, constant >> place).
 
-    A beginning is compared once, which gives two signals (greater, and not less), or one if its
-    bits are all alike. Comparators that pass through it read those in place of the top bits.
+    A prefix is compared once, which gives two signals (greater, and not less), or one if its bits
+    are all equal. Comparators with that prefix read those signals in place of the top bits.
     """
 
     def luts(inputs: int) -> float:
@@ -122,8 +124,7 @@ def _cuts(family: Family, width: int, constants: frozenset[int]) -> frozenset[tu
 
     @cache
     def best(place: int, start: int, inputs: int) -> tuple[float, frozenset[tuple[int, int]]]:
-        """The best sharing for the constants that begin with `start`, whose comparison reads
-        `inputs`."""
+        """The cost and the cuts for constants with prefix `start`, compared on `inputs` signals."""
         ending = luts(inputs) if start << place in constants and start & 1 else 0.0
         beyond = {each >> place - 1 for each in constants if _continues(each, place, start)}
 

@@ -15,7 +15,7 @@ Heights = tuple[int, ...]
 TALLEST = 7
 """No counter takes more bits from a column."""
 TABLE_COLUMNS = 4
-"""Above this many columns, only a carry chain takes bits, and it takes two from each."""
+"""Beyond this many columns, only a carry chain takes bits, and it takes two from each."""
 _CHAIN_TIE_BREAK = 0.01
 
 
@@ -24,7 +24,7 @@ class Costs(NamedTuple):
 
     family: Family
     whole_chains: bool = False
-    """A chain costs its ends too, and its block is a level."""
+    """Count the extra cells at a chain's ends, and count its block as a logic level."""
     has_chains: bool = True
     scarce_chains: bool = False
     """A chain must save more than one LUT, since there are too few blocks for all."""
@@ -42,7 +42,7 @@ class Costs(NamedTuple):
 
 
 class Counter(NamedTuple):
-    """Gives bits `dropped` to `width - 1` of `constant` plus the weighted sum of what it takes."""
+    """Gives bits `dropped` to `width - 1` of `constant` plus the weighted sum of its input bits."""
 
     takes: Heights
     """Bits taken from each column, from its lowest."""
@@ -53,11 +53,11 @@ class Counter(NamedTuple):
     """The first positions, whose LUTs together count a group of bits into one addend."""
     constant: int = 0
     dropped: int = 0
-    """Low outputs that a comparison does not need. The constant rounds them away."""
+    """Low output bits that a comparison does not need. `constant` rounds so that they can go."""
 
     @property
     def removed(self) -> int:
-        """How much smaller it leaves the heap."""
+        """The number of bits by which it shrinks the heap."""
         return sum(self.takes) - (self.width - self.dropped)
 
     def luts(self, costs: Costs) -> float:
@@ -131,7 +131,7 @@ def _shapes(family: Family) -> list[Heights]:
 
 
 def _carries_reach(shape: Heights) -> bool:
-    """Whether each column gets a carry from those below: else two counters would do better."""
+    """Whether a carry can reach each used column. If not, two separate counters do better."""
     return all(
         greatest(shape[:place]) + 1 >> place for place in range(1, len(shape)) if shape[place]
     )

@@ -19,10 +19,10 @@ from lutnet.netlist.network import Framing
 
 
 class Timer:
-    """Counts the samples since a reset. Each of its signals is a flip-flop's.
+    """Counts the samples since a reset. Each of its signals comes straight from a flip-flop.
 
-    Frames end where windows do. `lengths` are those of the moving sums. It must be built first,
-    since it takes the nets after those of `x` for the ports `valid` and `reset`.
+    Every window ends at the end of a frame. `lengths` are the lengths of the moving sums. The timer
+    must be built first, since its ports `valid` and `reset` take the nets after those of `x`.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Timer:
         self.valid, self.reset = valid, reset = logic.register(), logic.register()
         with logic.loop():
             restart = reset
-            if hop % frame:  # Windows lie apart, and the frames start afresh in each.
+            if hop % frame:  # Frames restart at each hop, as windows do not overlap.
                 in_hop = self._counter(valid, hop, reset)
                 restart = apply(OR, (reset, in_hop(hop - 1)))
             in_frame = self._counter(valid, frame, restart)
@@ -45,11 +45,11 @@ class Timer:
                 is_last = self._counter(ends, between, reset)((frames - 1) % between)
                 is_last = self._all(is_last, self._after(ends, frames - between))
             self.ended = self._register(ends)
-            """For one clock, after the last sample of a frame."""
+            """High for one clock after the last sample of a frame."""
             self.due = self._register(is_last)
-            """For one clock, after the last sample of a window."""
+            """High for one clock after the last sample of a window."""
             self._idle = {}
-            """By a number of samples: whether the next sample is before a frame's last so many."""
+            """For each length `n`: high while the next sample is not among a frame's last `n`."""
             for span in sorted({min(each, frame - 1) for each in lengths if 1 < each <= frame}):
                 opens, starts_idle = (
                     in_frame((window - span - 1) % frame),
@@ -67,7 +67,8 @@ class Timer:
         if samples > self.frame:
             addend, signed, clear = self._change(addend, samples, signed), True, self.reset
         elif samples == self.frame:
-            # No sample is left for the clearing, so the first one of a frame is loaded.
+            # The sum spans the whole frame, which leaves no clock to clear it. So the first sample
+            # of a frame is loaded and not added.
             clear = self._idle[samples - 1]
             keep, loaded = ~clear, width if signed else len(addend)
         elif self._start == self.frame - samples:
@@ -85,7 +86,7 @@ class Timer:
         return bits
 
     def _change(self, addend: Sequence[Function], samples: int, signed: bool) -> list[Function]:
-        """What enters a running sum, less what leaves it. Nothing leaves until it has filled."""
+        """The new addend minus the one `samples` earlier, taken as 0 until that many have come."""
         logic, filled = self._logic, self._filled[samples]
         old = (logic.delayed(bit, samples, self.valid) for bit in addend)
         leaving = [logic.table(apply(AND, (bit, filled))) for bit in old]
@@ -116,9 +117,9 @@ class Timer:
     def _counter(
         self, step: Function, period: int, clear: Function, *, wraps: bool = True
     ) -> Callable[[int], Function]:
-        """Counts steps. It gives, for a count below `period`, whether a step is leaving it.
+        """Count steps. Returns a function: for `n` below `period`, high on the step from `n`.
 
-        It is a linear feedback shift register, whose logic is a single gate.
+        The counter is a linear feedback shift register, whose logic is a single gate.
         """
         logic, (states, width, tap) = self._logic, _shift_counter(period)
         bits = [logic.register() for _ in range(width)]
@@ -135,7 +136,7 @@ class Timer:
         return leaves
 
     def _after(self, step: Function, steps: int) -> Function:
-        """High once there have been so many steps."""
+        """A flag that is high once `step` has been high `steps` times."""
         if steps <= 0:
             return TRUE
         is_last = self._counter(step, steps, self.reset, wraps=False)(steps - 1)
@@ -171,7 +172,7 @@ def _weights(width: int, signed: bool) -> list[int]:
 
 @cache
 def _shift_counter(period: int) -> tuple[NDArray[np.int64], int, int]:
-    """The first `period` states, the width and the tap of a register that repeats none of them."""
+    """The first `period` states, the width and the tap of an LFSR that repeats none of them."""
     for width in count(max(2, period.bit_length())):
         for tap in range(width - 1):
             states, mask = [0], (1 << width) - 1
@@ -187,7 +188,7 @@ def _shift_counter(period: int) -> tuple[NDArray[np.int64], int, int]:
 
 
 def _telling_bits(states: NDArray[np.int64], number: int, width: int) -> list[int]:
-    """A few of the bits, which suffice to tell one of the states from the others."""
+    """A small set of bit positions that tells state `number` from all the other states."""
     differences, mask = np.delete(states ^ states[number], number), (1 << width) - 1
     for place in range(width):
         if (differences & (mask ^ 1 << place)).all():

@@ -30,7 +30,7 @@ class Logic:
         self.layer = 0
         self.cells: list[Cell] = []
         self.private: dict[int, Table] = {}
-        """The table on each net whose node has one reader. That reader may take the table over."""
+        """By net, the tables whose node has only one reader. That reader may absorb the table."""
         self.taken_over: set[int] = set()
         self.counts: list[BuiltCounter] = []
         """The counters of the sum that is being built."""
@@ -52,7 +52,7 @@ class Logic:
 
     @property
     def costs(self) -> Costs:
-        """What the next sum is planned with."""
+        """The costs with which the next sum is planned."""
         family, strategy = self.family, self.strategy
         exits = family.chain.one_exit and not strategy.latches
         scarce = bool(strategy.blocks) and not exits
@@ -96,7 +96,7 @@ class Logic:
         return list(bits)
 
     def inlined(self, bit: Function) -> Function | None:
-        """What a literal is of its table's inputs, if the table is private."""
+        """`bit` as a function of the inputs of its table, or None if the table is not private."""
         if not bit.inputs or (table := self.private.get(bit.inputs[0])) is None:
             return None
         return table.functions[0] if bit.is_wire else ~table.functions[0]
@@ -157,7 +157,7 @@ class Logic:
         return [literal(net) for net in outputs]
 
     def delayed(self, bit: Function, samples: int, enable: Function = TRUE) -> Function:
-        """A literal or constant as it was so many samples earlier. Taps share their flip-flops."""
+        """A literal or constant as it was `samples` samples earlier. Taps share flip-flops."""
         if not bit.inputs:
             return bit
         (net,), when = bit.inputs, self.wire(enable)

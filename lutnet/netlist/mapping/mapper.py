@@ -55,7 +55,8 @@ def map_with(network: Netlist, family: Family, scores: Scores, strategy: Strateg
         ports[RESULT_VALID], controls = timer.due.inputs, timer.valid.inputs + timer.reset.inputs
 
     cells = _optimised(logic, logic.cells, {net for nets in ports.values() for net in nets})
-    # An adder that took a table over does not read its net, even if something else still does.
+    # Leave out bits whose table an adder absorbed: the adder bypasses the net, even if other cells
+    # still read it.
     words = {
         number: word
         for number, word in builder.words.items()

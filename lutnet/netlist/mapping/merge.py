@@ -1,4 +1,4 @@
-"""Merges a table into all of its readers, where they have the pins and that frees a LUT."""
+"""Merges a table into all of its readers, if they have spare inputs and that saves a LUT."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -12,10 +12,10 @@ from lutnet.targets.families import Family
 def merge(
     cells: Sequence[Cell], ports: Collection[int], family: Family, partners: Mapping[int, int]
 ) -> list[Cell]:
-    """The cells, of which those that were merged are now unread.
+    """The cells after merging. Merged tables stay in the list, but nothing reads them.
 
-    `partners` are the tables that would share a LUT as they stand, by index. Splitting a pair that
-    owes its place to common inputs is charged to the merge that does it.
+    `partners` are the indices of tables that would share a dual-output LUT without merging. If a
+    merge breaks up a pair with common inputs, the extra area counts against that merge.
     """
     cells = list(cells)
     twins = {

@@ -9,14 +9,14 @@ from lutnet.targets.base.cells import UNUSED, Table
 from lutnet.targets.families import Family, Goal
 
 _TRIES = 12
-"""Partners of one size that a table tries, which bounds the time on very large designs."""
+"""The most candidate partners of each size that are tried, to bound the time on large designs."""
 
 
 class Pairing:
     """A greedy matching, widest tables first since they have the fewest possible partners.
 
-    Every pin of a LUT is timed to both outputs, so a table must not pair with one that it feeds,
-    however indirectly. Partners are kept on one level, which shows that there is no such loop.
+    Timing analysis assumes a path from every LUT input to both outputs. So a table must not pair
+    with one that it feeds, however indirectly. Keeping partners on one level rules out such loops.
     """
 
     def __init__(self, cells: Sequence[Cell], size: int, family: Family, goal: Goal) -> None:

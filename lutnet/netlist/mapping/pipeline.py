@@ -13,7 +13,7 @@ from lutnet.netlist.mapping.timing import Timing
 from lutnet.targets.base.cells import Adder
 
 FLIP_FLOPS_A_LUT = 2
-"""What a device has, and so what the core of a signal may take for each LUT of its budget."""
+"""Flip-flops per LUT in a device. The core of a signal may use as many per LUT of its budget."""
 
 
 def add_registers(design: Mapped, stages: int, trained: Collection[int] = ()) -> Mapped:
@@ -55,9 +55,10 @@ def add_registers(design: Mapped, stages: int, trained: Collection[int] = ()) ->
 
 
 def with_shift_luts(design: Mapped, luts: int | None) -> Mapped:
-    """Make LUTs of the longest runs of a signal's delays, until the flip-flops are few enough.
+    """Turn the longest delay lines into shift-register LUTs, until the flip-flops fit.
 
-    Their limit follows from the budget of `luts`, or else from the design's own.
+    This applies only to the core of a signal. The limit on flip-flops follows from the budget
+    `luts`, or else from the design's own LUT count.
     """
     longest = design.family.style.longest_shift
     excess = len(design.flip_flops) - FLIP_FLOPS_A_LUT * (luts or design.luts)

@@ -1,7 +1,7 @@
 """The arithmetic plan: which counters reduce a heap of bits to a number, or to one comparison.
 
 Tall columns are cut down greedily by the most efficient counter. A beam search, working from the
-lowest column up, then finds the ending, which is where LUTs are won or lost.
+lowest column up, then chooses the last counters, where the choice affects the area most.
 """
 
 from collections import defaultdict
@@ -16,11 +16,11 @@ _BEAM = {"area": 4, "depth": 8}
 _SHORTLIST = {"area": 8, "depth": 16}
 """Counters tried from each state. A far wider search saves under one LUT in a thousand."""
 _WIDE_COLUMNS, _WIDE_SEARCHED_HEIGHT = 12, 4
-"""A wider heap is a sum of words. The search would ripple through its many columns, in time and in
-depth, so it is cut down further first, and then a beam gains nothing in area."""
+"""A heap wider than this is a sum of words. Searching its many columns is slow and gives deep
+ripple logic, so it is first cut down to this height, after which a beam saves no area."""
 _LONG_WORD = 7
 _COMPARED_COLUMNS = 8
-"""Counters see no more of a compared heap than this, which lets more searches share them."""
+"""Counters are chosen from this many columns of a compared heap, so that more are cached."""
 _SPARE_COLUMNS = 3
 """Empty columns that counters see above a compared heap, which has no fixed width."""
 
@@ -92,7 +92,7 @@ def _cut_down(
 
 
 def _as_seen(heights: list[int], tallest: int) -> Heights:
-    """The heights without what no counter can tell apart, so that more heaps share cached costs."""
+    """The heights, clipped to what a counter can take, so that more heaps hit the cache."""
     return tuple([min(h, tallest if p < TABLE_COLUMNS else 2) for p, h in enumerate(heights)])
 
 
@@ -109,7 +109,7 @@ def _most_efficient(costs: Costs, heights: Heights) -> tuple[Counter, float]:
 
 @cache
 def luts_a_removed_bit(costs: Costs) -> float:
-    """What it is likely to cost to remove a bit from the heap: a little more than at best."""
+    """The likely LUTs to remove one bit from the heap: a little more than the best counter's."""
     return 1.1 * _most_efficient(costs, (TALLEST,) * 4)[1]
 
 
@@ -140,7 +140,7 @@ def _after(costs: Costs, counter: Counter, columns: Columns) -> tuple[Columns, i
 def _search(costs: Costs, goal: Goal, columns: Columns, threshold: int | None) -> _PartialPlan:
     luts_a_bit = luts_a_removed_bit(costs)
     beam = 1 if goal == "area" and len(columns) > _WIDE_COLUMNS else _BEAM[goal]
-    # States compete only with those that have got equally far: the same column, at the same height.
+    # Only states that have made equal progress compete: those at the same column and height.
     waiting: dict[tuple[int, int], list[_PartialPlan]] = defaultdict(list)
     finished: list[_PartialPlan] = []
 

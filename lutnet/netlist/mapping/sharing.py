@@ -14,9 +14,9 @@ from lutnet.netlist.mapping.sums import signed_digits
 from lutnet.netlist.nodes import Sum
 
 _GROUP = 16
-"""Pairs are sought among so many words at a time, which keeps the time linear in the weights."""
+"""Pairs are sought among this many words at a time, which keeps the time linear in the weights."""
 _ROUND = 0.7
-"""Pairs are counted afresh once the best that is left saves less than this share of the first."""
+"""Pairs are recounted once the best one left saves less than this share of the round's best."""
 
 Digits = dict[tuple[int, int], int]
 """The sign, +1 or -1, of each word at each shift."""
@@ -27,9 +27,10 @@ Pair = tuple[int, int, int, int]
 def share_additions(
     sums: Mapping[int, Sum], widths: Mapping[int, int], first: int, costs: Costs
 ) -> dict[int, Sum]:
-    """Partial sums, numbered from `first`, and then `sums` restated on them; empty if none pays.
+    """Shared partial sums, numbered from `first`, and then `sums` rewritten to use them.
 
-    `widths` gives the bits of each word that may be shared.
+    The result is empty if sharing saves nothing. `widths` gives the bits of each word that may be
+    shared.
     """
     weights = {number: defaultdict[int, int](int) for number in sums}
     for number, node in sums.items():
@@ -104,7 +105,7 @@ class _PairSearch:
         return 1 + max(self._widths[low], self._widths[high] + distance)
 
     def _saving(self, pair: Pair, uses: int) -> float:
-        """The LUTs that the heaps lose, less those of the adder."""
+        """The LUTs saved in the sums that use this pair, minus the LUTs of its adder."""
         low, high, distance, _ = pair
         width = self._width(pair)
         removed = self._widths[low] + self._widths[high] - width

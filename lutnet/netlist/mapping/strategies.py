@@ -1,7 +1,7 @@
 """Which strategies are worth trying, for a goal or for a limit on depth.
 
-A `budget` is given where the network is only a part of a design of so many LUTs, and may use all
-the carry blocks of that.
+A `budget` is given when the network is only part of a design with that many LUTs. The network may
+then use all the carry blocks of the whole design.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +17,7 @@ _LARGE = 2000
 
 
 def size(design: Mapped, budget: int | None = None) -> int:
-    """The footprint, in which blocks within the `budget`'s share do not count."""
+    """The footprint, or just the LUTs if the carry blocks fit in the `budget`'s share of them."""
     return design.luts if 0 < BLOCK * design.blocks <= (budget or 0) else design.footprint
 
 
@@ -26,7 +26,7 @@ def smallest(designs: Iterable[Mapped], budget: int | None = None) -> Mapped:
 
 
 def for_goal(build: Build, goal: Goal, budget: int | None = None) -> list[Mapped]:
-    """The mappings of which the smallest is taken, unless it is too deep."""
+    """The candidate mappings for a goal. The smallest is used, unless it is too deep."""
     tried = _within_blocks(build, Strategy(goal), budget)
     if goal == "area" and tried[0].family.chain.placer_adds_ends and tried[0].adders:
         tried.append(build(Strategy(goal, whole_chains=True)))
@@ -50,11 +50,11 @@ def shallower(
 
 
 def _within_blocks(build: Build, strategy: Strategy, budget: int | None) -> list[Mapped]:
-    """The mappings met in a search for one that takes no more than its share of carry blocks."""
+    """The mappings tried in a search for one within its share of carry blocks."""
     tried = [design := build(strategy)]
     if BLOCK * design.blocks > (budget or design.luts):
         tried.append(design := build(strategy._replace(blocks=(budget or design.luts) // BLOCK)))
-        # Tables in the place of chains have made it larger, and so its share too.
+        # Replacing chains with tables added LUTs, which raises the design's share of blocks.
         if (blocks := (budget or design.luts) // BLOCK) > design.blocks and design.luts < _LARGE:
             tried.append(build(strategy._replace(blocks=blocks)))
     return tried

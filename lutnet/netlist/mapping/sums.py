@@ -57,7 +57,7 @@ def reaches(logic: Logic, terms: Terms, threshold: int) -> Function:
     if not terms.offset < threshold <= terms.greatest:
         return TRUE if threshold <= terms.offset else FALSE
     threshold -= terms.offset
-    # A bit that reaches the threshold alone may as well weigh just that.
+    # A weight above the threshold can be clipped to it without changing the result.
     weights = {bit: min(weight, threshold) for bit, weight in terms.weights.items()}
     unit = gcd(*weights.values())
     weighted = [(bit, weight // unit) for bit, weight in weights.items()]
@@ -80,7 +80,7 @@ def signed_digits(number: int) -> tuple[int, int]:
 def _in_signed_digits(
     weighted: Iterable[tuple[Function, int]], width: int | None = None
 ) -> tuple[list[tuple[Function, int]], int]:
-    """Terms that put fewer bits on the heap, and by how much their sum is then too great.
+    """Terms that put fewer bits on the heap, and the constant by which their sum is too large.
 
     For example, 7 times a bit is 8 times the bit, plus its complement, less 1.
     """

@@ -39,7 +39,7 @@ class Timing:
         return 1 + max(self._earliest(max(period, self.shortest))[0], default=0)
 
     def period(self, stages: int) -> int:
-        """The shortest period that so many stages allow."""
+        """The shortest period that is possible with `stages` stages."""
         periods = range(self.shortest, self.shortest + self._earliest(float("inf"))[1] + 10, 10)
         return periods[bisect_left(periods, True, key=lambda each: self.stages(each) <= stages)]
 
@@ -48,7 +48,7 @@ class Timing:
         return self._earliest(self.period(stages))[0]
 
     def _earliest(self, period: float) -> tuple[list[int], int]:
-        """Each cell as early as it fits, and the longest stage that results."""
+        """The earliest stage that each cell fits in, and the delay of the longest stage."""
         start = (0, self._register)
         ready = [start] * (self._size + 1)  # The spare entry is for UNUSED.
         of_cell, longest = [], 0

@@ -14,10 +14,11 @@ _EVEN_PARITY = 0x69
 
 
 def triplicate(design: Mapped, chosen: Collection[int]) -> Mapped:
-    """Build three times each cell whose index is `chosen`, in a design without registers.
+    """Triplicate each cell whose index is in `chosen`, in a design without registers.
 
     Each copy reads its own copy of a triplicated source, so a single upset stays in one copy and no
-    vote is needed between them. A voter stands only where a net leaves for a port or a single cell.
+    vote is needed between them. Voters are added only on nets that go to a port or to a cell that
+    is not triplicated.
     """
     if not chosen:
         return design
@@ -68,10 +69,11 @@ def voter_cost(family: Family) -> tuple[int, bool]:
 def _voter(family: Family, layer: int, copies: Nets, output: int) -> Cell:
     """The majority of three copies.
 
-    A table that votes is wrong whenever the entry in use is upset. With a multiplexer last, a table
-    only selects: the first copy if the second agrees with it, and otherwise the third. While all
-    three agree either is right, so no single table bit matters. iCE40 has no such multiplexer. Its
-    SB_CARRY is a majority gate, but a carry leaves through a LUT, which place and route adds.
+    A voter in a plain LUT is wrong whenever the entry in use is upset. So the LUT only drives the
+    select of a dedicated multiplexer: the first copy if the second agrees with it, and otherwise
+    the third. While all three agree either choice is right, so no single table bit matters. iCE40
+    has no such multiplexer. Its SB_CARRY is a majority gate, but place and route adds a LUT to
+    bring the carry out.
     """
     first, second, third = map(literal, copies)
     if not family.chain.votes:

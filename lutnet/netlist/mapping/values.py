@@ -32,7 +32,7 @@ from lutnet.netlist.nodes import (
 
 
 class ValueBuilder:
-    """Builds the nodes in order. A sum waits for its reader, which knows what form it needs."""
+    """Builds the nodes in order. A sum is built later, in the form that its reader needs."""
 
     def __init__(self, netlist: Netlist, logic: Logic, buses: Iterable[Bus]) -> None:
         self._logic, self._declared = logic, netlist.ranges
@@ -49,7 +49,7 @@ class ValueBuilder:
         self._reads = Counter(value for bus in buses for value in bus.values)
         for _, _, node in netlist.numbered():
             self._reads.update(node.sources)
-        # Where only the scores have ports, nothing is built to decide between them.
+        # If only the scores have ports, the logic that picks the class is not built.
         decisions = {value for bus in netlist.ports().values() for value in bus.values}
         unread = decisions.difference(self._reads)
 
@@ -93,7 +93,7 @@ class ValueBuilder:
             }
 
     def _share(self, sums: dict[int, Sum]) -> dict[int, Node]:
-        """Partial sums and then the `sums` restated on them, or nothing if none would pay."""
+        """Shared partial sums, then `sums` rewritten to use them. Empty if that saves nothing."""
         if self._logic.goal != "area" or len(sums) < 2:
             return {}
         uses = Counter(source for node in sums.values() for source in node.sources)
@@ -137,8 +137,8 @@ class ValueBuilder:
             case WordTable():
                 words = map(self._low_bits, node.sources, node.widths)
                 address, entries = [bit for word in words for bit in word], np.array(node.entries)
-                # A reader may need an adder to undo an offset, so the table takes one only if that
-                # saves it a bit.
+                # A reader may need an adder to undo an offset, so the entries are offset only if
+                # that saves an output bit.
                 low = ValueRange.of_word(declared.width, signed=declared.signed).low
                 narrowest = ValueRange(0, declared.high - declared.low).width
                 if logic.goal == "area" and narrowest < declared.width:
@@ -184,14 +184,14 @@ class ValueBuilder:
         return results
 
     def _range(self, number: int) -> ValueRange:
-        """What the bits that a value is built from allow, once constants are folded."""
+        """The range of a value as built, which constant folding may have narrowed."""
         if terms := self._sums.get(number):
             return ValueRange(terms.offset, terms.greatest)
         bits, offset = self.words[number]
         return ValueRange(offset, offset + (1 << len(bits)) - 1)
 
     def _word(self, number: int, offset: int | None = None) -> BuiltValue:
-        """A sum that has not been built yet gets this `offset`, as a rule its least value."""
+        """The bits of a value. An unbuilt sum is built now, at `offset` or a default one."""
         if number not in self.words:
             low, high = self._range(number)
             word = ValueRange.of_word(ValueRange(low, high).width, signed=low < 0)
@@ -220,7 +220,8 @@ class ValueBuilder:
         *lower, top = bits
         above, rest = divmod(offset - base, 1 << len(lower))
         if not rest:
-            # The constant meets only the top bit, so each higher bit is that, or its complement.
+            # The constant changes only the top bit and above, so each of those bits is a function
+            # of the top bit alone.
             tables = ((above >> p & 1) | (above + 1 >> p & 1) << 1 for p in range(width))
             return [*lower, *(apply(table, [top]) for table in tables)][:width]
         if (number, base, width) not in self._shifted:

@@ -1,8 +1,9 @@
-"""Lets the LUT of a voting node be a full adder too.
+"""Lets the LUT of a node that feeds a sum act as a full adder too.
 
-A position of a carry chain adds a wire and its carry in to a function of five inputs. So a node of
-at most five inputs, which only a sum reads, takes a bit off the heap at no cost. Two nodes that
-have five inputs between them do the same. That pays only where a latch takes the carry out.
+One position of a carry chain adds a wire and its carry in to a function of five inputs. So a node
+of at most five inputs, which only a sum reads, removes a bit from the heap at no cost. Two nodes
+that have five inputs between them do the same. This saves area only if the carry out can leave
+through a latch.
 """
 
 from bisect import insort
@@ -19,20 +20,20 @@ Heap = list[list[Function]]
 """The bits of each column, earliest first."""
 
 _CHOICES = 3
-"""How many numbers of adders are costed, besides none: sums have sizes that suit their counters."""
+"""How many adder counts are tried besides 0, since some heap sizes suit the counters better."""
 _LONGEST_RUN = 3
 """A pair passes one wire on to the next pair, so this bounds the depth that pairs add."""
 
 
 class _Host(NamedTuple):
-    """One node or a pair, and what its LUT costs beyond what it would have cost anyway."""
+    """One or two nodes whose LUT would also be an adder, and the extra LUT cost of that."""
 
     extra: float
     bits: tuple[Function, ...]
 
 
 def absorb_votes(logic: Logic, heap: Heap, area: Callable[[Heights], float]) -> None:
-    """Replace bits of `heap` by the outputs of such adders, where `area` says that it pays.
+    """Replace bits of `heap` by the outputs of such adders, wherever that lowers `area`.
 
     Carries out of the last column are dropped.
     """
@@ -62,7 +63,7 @@ def absorb_votes(logic: Logic, heap: Heap, area: Callable[[Heights], float]) -> 
 
 
 def _hosts(logic: Logic, votes: list[Function], height: int) -> list[_Host]:
-    """The best hosts first, for as long as the rest of their column suffices as their wires."""
+    """The cheapest hosts first, as many as the column has other bits to feed their adders."""
     family = logic.family
     by_inputs: dict[frozenset[int], list[Function]] = defaultdict(list)
     for bit in votes:
@@ -89,6 +90,6 @@ def _add(logic: Logic, host: _Host, wires: list[Function]) -> list[Function]:
     *others, carry_in = wires
     left, right = others + [logic.inlined(bit) or bit for bit in host.bits]
     logic.taken_over.update(bit.inputs[0] for bit in host.bits)
-    # The LUT stays the node's, for the count by layer.
+    # The LUT still counts towards the node's layer in the area report.
     with logic.in_layer(logic.private[host.bits[0].inputs[0]].layer):
         return logic.adder([left], [right], carry_in)

@@ -1,1 +1,1 @@
-"""The plan of a streaming core: the one account of it that cost, timing and HDL all read."""
+"""The plan of a streaming core: the single description that cost, timing and HDL all read."""

@@ -21,7 +21,7 @@ from lutnet.targets.families import FAMILIES, FamilyName, Goal
 
 Stage = Parallel | Folded
 Fold = int | tuple[int, int]
-"""Units, or units and the lanes of each."""
+"""The number of units, or that and the number of lanes in each unit."""
 
 _MAPPED_WEIGHTS, _MAPPED_BITS = 2000, 8000
 """A parallel layer with up to this many weights and bits to add is mapped, and not estimated."""
@@ -30,7 +30,7 @@ _COMPARING = 0.5
 _DEFAULT_LANES = 32
 _LEVELS = 16
 _MOST_REGISTERS = 60
-"""The timing keeps what is in flight in one machine word."""
+"""The timing simulation keeps the valid bits of a pipeline in one 64-bit word."""
 
 
 class Choice(NamedTuple):
@@ -43,9 +43,10 @@ class Choice(NamedTuple):
 
 @lru_cache(maxsize=32)
 def registers_of(stage: Stage, family: FamilyName, goal: Goal, pipeline: int) -> int:
-    """Register stages in its logic, the last at the outputs. Each `pipeline` adds as many again.
+    """The number of pipeline stages in a stage's logic, the last at the outputs.
 
-    Long logic, such as an argmax of wide sums, is cut so that it does not set the clock alone.
+    Long logic, such as an argmax of wide sums, is cut so that it alone does not limit the clock.
+    The number is then multiplied by `pipeline + 1`.
     """
     if isinstance(stage, Folded):
         return pipeline + 1
@@ -76,9 +77,10 @@ def choices(
     weights: Sequence[Style] = ("block", "logic"),
     quick: bool = False,
 ) -> list[list[Choice]]:
-    """For each part of the chain in turn. Unless `free`, only `folds` and Tiled layers fold.
+    """The choices for each part of the chain: a layer, with its pool if the two can merge.
 
-    If `quick`, every size is a guess, and no parallel layer is mapped.
+    Unless `free`, only Tiled layers and those in `folds` are folded. If `quick`, every size is a
+    guess, and no parallel layer is mapped.
     """
     parts, rest = [], list(links)
     while rest:
@@ -109,7 +111,7 @@ def _takes_in(link: Link, after: Link) -> bool:
 
 
 def _mapped(block: Block, family: FamilyName, goal: Goal, pipeline: int = 0) -> Size:
-    """Each block keeps to its own share of carry chains, so that the whole core does."""
+    """The mapped size. Each block stays within its share of carry chains, so the core does too."""
     design = map_network(block, family, goal, pipeline=pipeline)
     luts = design.footprint - design.lone_flip_flops * design.family.has_logic_cells
     return Size(luts, design.lone_flip_flops)
@@ -135,7 +137,7 @@ def _parallel(
 
 
 def _even_splits(count: int) -> list[int]:
-    """The sizes of part that waste least, for each number of parts."""
+    """For each number of parts, the smallest part size that covers `count`."""
     return sorted({ceil_div(count, parts) for parts in range(1, count + 1)})
 
 
@@ -201,7 +203,7 @@ def _folded(
 
 
 def _stored_bits(layer: Convolution, sweep: TileOrder, offset: int, *, pruned: bool) -> int:
-    """The most that a unit keeps for a tile. Bits that are the same for every tile are not kept."""
+    """The most bits that a unit stores per tile. Bits that never vary are not stored."""
     lanes, spare = sweep.lanes, -layer.window.channels % sweep.lanes
     stored = lanes * (1 + pruned)
     if layer.window.padded and layer.fill > offset and not pruned:
@@ -212,7 +214,7 @@ def _stored_bits(layer: Convolution, sweep: TileOrder, offset: int, *, pruned: b
 
 
 def _depth(sweep: TileOrder, style: Style, width: int, family: FamilyName) -> int:
-    """A deeper buffer evens out the bursts of its neighbours, so it takes what comes free."""
+    """The deepest buffer that takes no extra RAM blocks, since depth smooths out bursts."""
     depth = sweep.least_depth
     blocks = memory(family, style, depth, width).blocks
     while style == "block" and depth < 4 * sweep.least_depth and not sweep.window.is_whole:
@@ -224,7 +226,7 @@ def _depth(sweep: TileOrder, style: Style, width: int, family: FamilyName) -> in
 
 @cache
 def _table_luts(depth: int, family: FamilyName) -> float:
-    """The LUTs for one bit of a read-only memory. The smallest merge into what reads them."""
+    """The LUTs for one output bit of a ROM. A very small ROM merges into its reader for free."""
     entries = 1 << FAMILIES[family].lut_inputs
     leaves = ceil_div(depth, entries)
     if leaves == 1:

@@ -14,14 +14,14 @@ from lutnet.netlist.passes import simplify
 from lutnet.netlist.window import Window
 
 _MOST_COPIES = 4
-"""A larger weight is a source that is read so many times."""
+"""The largest weight. A weight of `n` is built by reading its source `n` times."""
 
 
 def with_dense_layers(network: Network, *, serial: bool = True) -> Network:
-    """The same function. It is `network` itself if a layer slides, or if none will go.
+    """The same function with dense layers, or `network` itself if it slides or cannot convert.
 
-    None does if a connection passes over one. If `serial`, a layer that reads one-bit inputs takes
-    them as a signal, one a beat.
+    It cannot convert if a connection skips over a dense layer. If `serial`, a layer that reads
+    one-bit inputs takes them as a stream, one per beat.
     """
     if network.has_maps:
         return network

@@ -42,14 +42,14 @@ class TileArithmetic(NamedTuple):
     most: int
     """The greatest count that one tile can give."""
     padding: NDArray[np.int64] | None = None
-    """The count of a padded tile as [neuron, tile], if no value of its lanes gives that count."""
+    """The count of a tile in the padding, as [neuron, tile], if no lane value can produce it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Folded:
-    """For each window position, each group of `units` neurons and each tile, a clock.
+    """Takes one clock for each window position, each group of `units` neurons and each tile.
 
-    A pool that follows is taken in: its positions are visited in turn, so it needs no buffer.
+    A following pool is merged in: its positions are visited in turn, so it needs no buffer.
     """
 
     link: Link
@@ -71,7 +71,7 @@ class Folded:
 
     @property
     def last(self) -> Link:
-        """The link whose feature map it gives."""
+        """The link that produces this stage's output."""
         return self.pool or self.link
 
     @property
@@ -103,7 +103,7 @@ class Folded:
             return TileArithmetic(layer.bits, layer.biases + lows * sweep.tiles, 1, most)
         # A lane counts its word for a weight of +1, and the word's complement for -1.
         weights, top = sweep.tiled(layer.weights, 1), (1 << self.word_bits) - 1
-        # A spare lane holds 0, which counts for nothing, unless the padding fills it.
+        # An unused lane holds 0 and adds nothing, unless the padding value is written to it.
         counts = sweep.tiled(layer.weights != 0, not (sweep.window.padded and self.fill_word))
         stored = np.concatenate([weights >= 0, counts], axis=2).astype(np.uint8)
         if not layer.bipolar:
@@ -114,7 +114,7 @@ class Folded:
         constants = layer.biases - kept.sum(axis=1)
         if layer.fill or not sweep.window.padded:
             return TileArithmetic(stored, constants, 2, sweep.lanes)
-        # Zero padding agrees with half of the weights.
+        # In the XNOR count, zero padding is the same as matching half of the weights.
         gain = 1 if (kept % 2).any() else 2
         return TileArithmetic(stored, constants, gain, 2 * sweep.lanes // gain, kept // gain)
 
@@ -136,9 +136,9 @@ class Folded:
 
     @cached_property
     def contents(self) -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
-        """The weight memory as [address, bit], and where each unit finds its bits.
+        """The weight memory as [address, bit], and the position of each unit's bits in a word.
 
-        Those are positions in a word that is followed by a 0 and a 1.
+        Constant bits are not stored. Their positions point to a 0 and a 1 appended to the word.
         """
         stored, padding = self.arithmetic.stored, self.arithmetic.padding
         if padding is not None:
@@ -194,10 +194,11 @@ class Folded:
 
     @cached_property
     def starts(self) -> tuple[int, NDArray[np.int64], NDArray[np.int64]]:
-        """The accumulator's bits, and each neuron's first value and extra bit.
+        """The accumulator's width, and each neuron's initial value and extra bit.
 
-        A sign is the accumulator's top bit, and the extra bit says that its pool takes the least.
-        A sum is the whole accumulator, above the extra bit if the gain is 2.
+        If the layer gives signs, the sign is the accumulator's top bit, and the extra bit says that
+        the pool takes the minimum. If it gives sums, the sum is the accumulator, with the extra bit
+        appended as the lowest bit if the gain is 2.
         """
         constants, gain = self.arithmetic.constants, self.arithmetic.gain
         if not self.layer.sign:
@@ -240,8 +241,7 @@ class Folded:
         return Block(inputs=(BIT,) * (first + 1), layers=tuple(builder.layers), outputs=outputs)
 
     def surroundings(self, stored_bits: int, result_bits: int) -> Size:
-        """The size of all but `counter` and `accumulator`, given the widths of weights and
-        results."""
+        """The size without `counter` and `accumulator`, given the weight and result widths."""
         sweep, word = self.sweep, self.sweep.lanes * self.word_bits
         rows, columns = sweep.axes
         extents = [

@@ -10,7 +10,7 @@ Style = Literal["block", "distributed", "logic"]
 class Size(NamedTuple):
     luts: float = 0
     loose: float = 0
-    """What fills a logic cell, where there are such, and is no LUT: mostly lone flip-flops."""
+    """Logic cells used without their LUT, mostly by flip-flops, on families with such cells."""
     blocks: int = 0
 
     def cells(self, family: FamilyName) -> float:
@@ -27,7 +27,7 @@ def ceil_div(count: int, each: int) -> int:
 
 
 def multiplexer(family: FamilyName, ways: int) -> float:
-    """The LUTs that choose one bit of so many."""
+    """The LUTs of a one-bit multiplexer with `ways` inputs."""
     return (ways - 1) * FAMILIES[family].estimates.multiplexer + 0.3 * (ways > 1)
 
 

@@ -14,10 +14,10 @@ from lutnet.targets.families import FamilyName
 
 @dataclass(frozen=True, eq=False)
 class Parallel:
-    """Pixels shift along one long register, on which the window's taps lie a row apart.
+    """Pixels move along one long shift register, with the window's rows of taps a line apart.
 
-    A tap that is in the padding is masked. After a frame's last pixel the register shifts on by
-    itself, as far as the padding below needs.
+    A tap that is in the padding is masked. After a frame's last pixel the register keeps shifting
+    without input, as far as the bottom padding needs.
     """
 
     link: Link
@@ -25,13 +25,12 @@ class Parallel:
 
     @property
     def last(self) -> Link:
-        """The link whose feature map it gives."""
+        """The link that produces this stage's output."""
         return self.link
 
     @cached_property
     def positions(self) -> NDArray[np.intp]:
-        """For each [row, column], the shift of the frame, from 0, that completes the window
-        there."""
+        """For each window position [row, column], the shift that completes it, counted from 0."""
         window = self.link.window
         row, column = (
             np.arange(count) * stride - padding + kernel - 1
@@ -65,8 +64,7 @@ class Parallel:
 
     @cached_property
     def logic(self) -> Block:
-        """The logic from the window's words, and any flags of its kernel, to the words that it
-        gives."""
+        """The logic from the window's words, and any padding flags, to the output words."""
         return self.link.logic
 
     def surroundings(self, family: FamilyName) -> Size:

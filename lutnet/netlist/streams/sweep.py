@@ -63,7 +63,7 @@ class TileOrder:
             return Axis(1, 1), Axis(window.taps // self.joined, window.taps // self.joined)
         fields = window.shape[1:], window.kernel, window.stride, window.padding, self.pool
         rows, columns = map(Axis, *fields)
-        # A signal stands on end, so that the buffer need not hold all of it.
+        # A one-row signal is buffered as one column, so that the buffer need not hold it all.
         return (columns, rows) if rows.size == rows.kernel == 1 else (rows, columns)
 
     @property
@@ -76,7 +76,7 @@ class TileOrder:
 
     @cached_property
     def rows(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """For each row of results: the rows that the buffer must hold, and those it then drops."""
+        """For each output row: how many rows the buffer must hold, and how many it then frees."""
         axis = self.axes[0]
         top = np.arange(axis.positions) * axis.step - axis.padding
         dropped = np.append(np.maximum(top, 0), axis.size)
@@ -85,7 +85,7 @@ class TileOrder:
 
     @cached_property
     def least_depth(self) -> int:
-        """Room to fill while it works: twice what it needs at once, up to a power of two."""
+        """Twice the words needed at once, so it can fill while in use, rounded up to 2^n."""
         return 1 << (2 * int(self.rows[0].max()) * self.row_words - 1).bit_length()
 
     def tiled(self, values: NDArray, filler: int) -> NDArray:

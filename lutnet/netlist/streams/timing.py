@@ -1,4 +1,4 @@
-"""When a streaming core gives its results, found by stepping its handshakes without their data."""
+"""When a streaming core gives its results, found by simulating its handshakes without data."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,9 @@ from lutnet.netlist.streams.folded import Folded
 from lutnet.netlist.streams.parallel import Parallel
 
 FRAMES = 24
-"""Frames that are stepped, back to back."""
+"""The number of frames that are simulated, back to back."""
 _AROUND_COUNTS = 2
-"""A folded stage's other registers on the way to its result: the memories' and the totals."""
+"""A folded stage's registers outside its counter: the memory outputs and the accumulators."""
 
 
 def result_cycles(
@@ -42,7 +42,7 @@ def result_cycles(
 
 @cached_jit()
 def _step(shapes: NDArray, needs: NDArray, frees: NDArray) -> NDArray:
-    """A parallel stage has no work. For it, `needs` says which shifts complete a window."""
+    """Simulate the handshakes. For a parallel stage, `work` is 0 and `needs` marks windows."""
     count = len(shapes)
     # Stream s goes into stage s.
     valid, ready = np.zeros(count + 1, np.bool_), np.ones(count + 1, np.bool_)
@@ -54,7 +54,7 @@ def _step(shapes: NDArray, needs: NDArray, frees: NDArray) -> NDArray:
         if valid[count]:
             results[done] = cycle
             done += 1
-        # While nothing moves but the sweeps, time can leap to the end of the nearest pixel.
+        # If only the folded stages' counters advance, skip to the end of the next output pixel.
         leap = 1 if valid[count] else 1 << 62
         for s in range(count - 1, -1, -1):
             start, places, writes, delay, work, columns, slices, capacity = shapes[s]

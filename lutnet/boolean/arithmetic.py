@@ -34,7 +34,7 @@ def equals(builder: CircuitBuilder, nets: Nets, number: int) -> int:
 
 
 def lookup(builder: CircuitBuilder, nets: Sequence[int], table: int) -> int:
-    """`builder.gate` for any number of sources."""
+    """Like `builder.gate`, but for any number of sources."""
     if table in (0, (1 << (1 << len(nets))) - 1):
         return ONE if table else ZERO
     if len(nets) <= MAX_GATE_INPUTS:

@@ -150,9 +150,10 @@ class CircuitBuilder:
 
 @lru_cache(maxsize=1 << 14)
 def _reduced(table: int, pins: Nets) -> tuple[Nets, int]:
-    """The positions of the pins that matter, and `table` over those. Designs repeat few tables.
+    """The positions of the pins that matter, and `table` over those pins.
 
-    A pin is ZERO, ONE, or 2 more than the first position that carries its net.
+    A pin is ZERO, ONE, or 2 more than the first position that carries its net. The result is
+    cached, since designs use few distinct tables.
     """
     distinct = tuple(dict.fromkeys(pin for pin in pins if pin > ONE))
     table = restate(table, pins, distinct)

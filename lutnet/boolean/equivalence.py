@@ -1,4 +1,4 @@
-"""Comparing a circuit with a reference: a proof, a counterexample, or where they part."""
+"""Comparing a circuit with a reference: a proof, a counterexample, or where they diverge."""
 
 import random
 import time
@@ -24,7 +24,7 @@ class Comparison(NamedTuple):
     """Gates of the circuit that were replaced by the reference's."""
     counterexample: Bits = ()
     lost: int | None = None
-    """The first landmark that the circuit lacks, on the way to an output that may differ."""
+    """The first expected variable that the circuit lacks, in the cone of a suspect output."""
 
 
 def compare(
@@ -38,8 +38,8 @@ def compare(
 ) -> Comparison:
     """Whether `circuit`, on the variables `inputs`, always gives the literals `outputs`.
 
-    `samples` has values for `inputs`. `landmarks` are variables that the circuit is expected to
-    hold. Both only guide the search.
+    `samples` has values for `inputs`. `landmarks` are variables of the reference for which the
+    circuit is expected to have an equal gate. Both only guide the search.
     """
     sweep = Sweep(graph, inputs, outputs, samples, deadline)
     outputs = [sweep.renamed[output] for output in outputs]
@@ -85,7 +85,7 @@ def _provoke(
     samples: Values,
     deadline: float,
 ) -> Bits | None:
-    """Force onto every sample the few inputs that part a suspect pair: some may show it."""
+    """Seek a counterexample: set inputs that make `suspect` differ, and sample the rest."""
     near, whole = window(graph, [suspect]), window(graph, pairs)
     formula, rng = Formula(graph, near), random.Random(0)
     formula.solver.require(formula.difference(suspect))
@@ -99,7 +99,7 @@ def _provoke(
         for got, wanted in pairs:
             if lanes := values[got] ^ values[wanted]:
                 return _first_lane(given, lanes)
-        # So that the next pattern is another.
+        # Exclude this pattern, so that the next one differs.
         half = rng.sample(near.leaves, -(-len(near.leaves) // 2))
         formula.solver.require(*(formula[-leaf if forced[leaf] else leaf] for leaf in half))
     return None

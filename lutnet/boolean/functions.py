@@ -99,7 +99,7 @@ class Catalogue:
         return len(self._entries[frozenset(inputs)][1])
 
     def share(self, function: Function, net: int) -> Function:
-        """A literal that equals `function`: of `net`, if no earlier net will do."""
+        """A literal that equals `function`: an earlier net if one matches, or else `net`."""
         order, nets = self._entries.setdefault(frozenset(function.inputs), (function.inputs, {}))
         if function.inputs != order:
             function = Function(order, function.over(order))

@@ -1,4 +1,4 @@
-"""Gates over literals, in a normal form, so that equal gates of equal inputs are one.
+"""Gates over literals, in a normal form, so that equal gates on equal inputs are merged.
 
 A literal is a signed variable number, as in DIMACS: `-literal` is its complement.
 """
@@ -44,7 +44,7 @@ class GateGraph:
         return sign * self._gates[variables, table]
 
     def gates(self, gates: Iterable[Gate], literals: dict[int, int]) -> None:
-        """Extend `literals`, by net, through `gates`. A net with no literal becomes a free one."""
+        """Add `gates`, and record their literals by net. Unknown sources get new variables."""
         literals |= {ZERO: FALSE, ONE: TRUE}
         for net, sources, table in gates:
             for source in sources:

@@ -1,4 +1,4 @@
-"""Preparing a Circuit for a run of very many clocks, in which each clock takes half the time."""
+"""Prepares a Circuit for a very long simulation, so that each clock takes half the time."""
 
 from collections import defaultdict
 from functools import reduce
@@ -46,7 +46,7 @@ def _fan_out(circuit: Circuit, nets: Nets) -> set[int]:
 
 
 def _with_shared_rows(circuit: Circuit) -> Circuit:
-    """Give nets that are never needed at the same time one number, so that all fit the cache.
+    """Reuse net numbers once they are no longer needed, so that the values fit in the cache.
 
     Where no later gate reads a register, the gate that makes its next value overwrites it.
     """

@@ -16,9 +16,9 @@ _WAITING, _SERVED = 0, 1
 
 class Memories(NamedTuple):
     shapes: NDArray
-    """For each: `after`, address bits, width, whether written, and its first pin and first cell."""
+    """For each memory: `after`, address bits, width, whether written, first pin and first cell."""
     pins: NDArray
-    """The nets of each: the word read and its address, then the address, data and enables."""
+    """The nets of each memory: read data, read address, write address, write data and enables."""
     cells: NDArray
     """A row for each bit of the memories that are written."""
     constants: NDArray

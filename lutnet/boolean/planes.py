@@ -1,7 +1,8 @@
-"""Samples turned on their side, so that one machine word holds the same bit of 64 of them.
+"""Bit-sliced samples, in which one machine word holds the same bit of 64 samples.
 
 Planes are uint64 arrays of [block, bit, word]. A block holds `LANES` samples: sample `s` of a block
-is bit `s // WORDS` of word `s % WORDS`. In that order both directions are long contiguous loops.
+is bit `s // WORDS` of word `s % WORDS`. This order makes both packing and unpacking long contiguous
+loops.
 """
 
 from collections.abc import Sequence

@@ -94,7 +94,7 @@ def _fall(table: TruthTable) -> Rows:
 
 
 def _odd_square(table: TruthTable) -> Rows:
-    """Two pairs of rows, of which one input flips the output in the first and not in the second."""
+    """Two pairs of rows that show it is not affine: an input flips the output in only one."""
     for position in range(table.inputs):
         flips = sum(table.edges(position))
         if flips and (stays := table.ones ^ column(position, table.inputs) ^ flips):
@@ -104,7 +104,7 @@ def _odd_square(table: TruthTable) -> Rows:
 
 
 def _neuron_classes(neuron: Neuron) -> tuple[bool, ...]:
-    """Whether it is in each class, from the sums that it can reach: its table may be vast."""
+    """Whether a neuron is in each class. This uses its reachable sums, as its table may be huge."""
     sizes = [abs(weight) for weight in neuron.weights]
     total = sum(sizes)
     if total > MAX_TOTAL_WEIGHT:

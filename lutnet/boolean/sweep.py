@@ -15,13 +15,13 @@ from lutnet.boolean.windows import Pair, Values, equal, window
 _CANDIDATES = 6
 _NEARBY_LEVELS = 3
 _MOST_MISSES = 8
-"""Gates that follow so many failed matches are downstream of a real difference, and are let be."""
+"""A gate after this many failed matches is downstream of a real difference, and is skipped."""
 _SHORT_CHAIN, _LONG_CHAIN = 6, 150
-"""Matched gates that a window may pass through: a look-ahead carry skips those of a ripple."""
+"""How many matched gates a window may extend past. A look-ahead carry skips a ripple's gates."""
 _TWIN_GATES = 24
 _ROUNDS = 5
 _RARE = 4
-"""A signal that is 1, or 0, in fewer samples than this looks like too many others."""
+"""A signal that is 1, or 0, in fewer samples than this is too hard to tell from others."""
 _LARGEST_WINDOW = 1000
 _WINDOW_SECONDS = 5
 
@@ -41,7 +41,7 @@ class Sweep:
         self._halfway = (time.monotonic() + deadline) / 2
         self._classes: dict[int, list[int]] = defaultdict(list)
         self._near: dict[int, dict[int, list[int]]] = {}
-        """For a large class: the members that lie just after each variable."""
+        """For each large class of look-alike gates: its members just after each variable."""
         self.matched = set(inputs)
         """The variables of the reference that the circuit has too."""
         self._merged: dict[int, int] = {}
@@ -52,7 +52,7 @@ class Sweep:
         """What each literal of the reference became, once its equal gates were merged."""
 
     def _reduce(self, outputs: Sequence[int]) -> dict[int, int]:
-        """Neurons that read the same bits have many equal gates, which would confuse matching."""
+        """Merge the reference's own equal gates, which would otherwise confuse matching."""
         renamed = {sign * each: sign * each for each in (TRUE, *self._inputs) for sign in (1, -1)}
         for variable in self._inputs:
             self._classes[self._signature(variable)].append(variable)
@@ -89,7 +89,11 @@ class Sweep:
     def proves(
         self, pair: Pair, reopen: int = _LONG_CHAIN, rounds: int = 1, cut: Container[int] = ()
     ) -> bool:
-        """Each further round looks behind the last one's leaves, which may depend on each other."""
+        """Try to prove `pair` equal within a window of nearby gates.
+
+        Each further round extends the window past the last one's leaves, which may depend on each
+        other.
+        """
         opened: set[int] = set()
         for _ in range(rounds):
             within = window(self._graph, [pair], _Without(cut or self.matched, opened), reopen)
@@ -102,12 +106,12 @@ class Sweep:
         return False
 
     def has_twin(self, gate: int) -> bool:
-        """Whether the circuit has a gate of the reference under another gate's variable."""
+        """Whether the circuit has an equivalent of reference `gate`, under another variable."""
         twins = [each for each in self._candidates(gate) if abs(each) in self.matched]
         return any(self.proves((gate, twin), rounds=_ROUNDS) for twin in (*twins, FALSE, TRUE))
 
     def nearest(self, lost: int) -> Pair | None:
-        """The circuit's own literal that is most like a variable of the reference, with it."""
+        """Pair reference variable `lost` with the unmatched literal of the circuit most like it."""
         wanted, near = self._samples[lost], self._ancestors(lost)
 
         def unlikeness(literal: int) -> tuple[int, int]:
@@ -129,7 +133,8 @@ class Sweep:
     def _match(self, gate: int) -> None:
         self._samples.evaluate([gate])
         misses = max(self._misses.get(source, 0) for source in self._graph.definitions[gate][0])
-        # Gates after a miss get only half of the time, which leaves some to search for an input.
+        # Gates after a failed match get only half of the time, to leave some for finding a
+        # counterexample.
         limit = self._halfway if misses else self._deadline
         worthwhile = misses < _MOST_MISSES and time.monotonic() < limit
         candidates = self._candidates(gate) if worthwhile else []
@@ -157,7 +162,8 @@ class Sweep:
         signature = self._signature(gate)
         members = self._classes.get(signature, [])
         if len(members) > 2:
-            # Signals that are rarely 1 all look alike, so their place has to tell them apart.
+            # Signals that are rarely 1 all look alike in simulation, so rank them by their shared
+            # ancestors.
             if signature not in self._near:
                 self._near[signature] = defaultdict(list)
                 for member in members:
@@ -184,7 +190,7 @@ class Sweep:
 
 
 class _Without(Container[int]):
-    """A difference of sets that costs nothing to make."""
+    """The difference of two sets, without copying either."""
 
     def __init__(self, whole: Container[int], part: Container[int]) -> None:
         self._whole, self._part = whole, part

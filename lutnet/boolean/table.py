@@ -121,8 +121,7 @@ class TruthTable:
         return TruthTable(self.inputs, half | half << run)
 
     def edges(self, position: int) -> tuple[int, int]:
-        """Two tables of the rows where that input is 0: those where setting it raises f, and lowers
-        f."""
+        """Masks of the rows with this input 0: where setting it raises f, and where it lowers f."""
         rows, above = ~column(position, self.inputs), self.bits >> (1 << position)
         return rows & above & ~self.bits, rows & self.bits & ~above
 

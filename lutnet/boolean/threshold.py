@@ -14,7 +14,7 @@ from lutnet.errors import LutnetError
 MAX_THRESHOLD_INPUTS = 16
 _FEW_ROWS = 64
 _MOST_DENOMINATOR = 1 << 22
-"""A bound on every determinant of 0s and 1s with a row for each input and the threshold."""
+"""A bound on the determinant of a 0/1 matrix with a row for each input and the threshold."""
 
 
 class Neuron(NamedTuple):
@@ -37,9 +37,9 @@ class BnnNode(NamedTuple):
 
 
 class Refutation(NamedTuple):
-    """Equally many rows of each value, with each input set equally often among both.
+    """Equally many true and false rows, with each input set equally often in both lists.
 
-    Any weights give the two lists the same total, so no threshold parts them.
+    Any weights give the two lists the same total, so no threshold separates them.
     """
 
     true_rows: tuple[int, ...]
@@ -133,7 +133,7 @@ def _least_solution(
 ) -> NDArray[np.int64] | None:
     """The natural numbers of least cost with `matrix @ x >= limits`, checked in integers.
 
-    If not `whole`, they are a multiple of the least fractions.
+    If not `whole`, the fractional optimum is found and then scaled up to integers.
     """
     from scipy.optimize import LinearConstraint, milp
 

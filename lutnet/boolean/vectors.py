@@ -105,7 +105,7 @@ def parity(_: Any, vectors: Any) -> Any:
 
 @_operation
 def look_up_words(_: Any, tables: Any, row: Any, pins: Any) -> Any:
-    """A table, which is a row of eight bytes, at `pins` of which each word is all 0 or all 1."""
+    """Look up table `row` (eight bytes) at `pins`, each word of which must be all 0s or all 1s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(tables)(context, builder, arguments[0]).data

@@ -1,7 +1,7 @@
 """Proving two literals of a GateGraph equal from the few gates nearest to them.
 
 A window's leaves are free to take any values, so what holds in a window holds in the whole graph.
-What fails in a window may yet be true.
+Literals that differ in a window may still be equal in the whole graph.
 """
 
 import heapq
@@ -23,7 +23,7 @@ _LEFT, _RIGHT, _BOTH = 1, 2, 3
 
 class Cone(NamedTuple):
     gates: list[int]
-    """Variables, sources first."""
+    """The gates' variables, in topological order."""
     leaves: list[int]
 
 

@@ -62,7 +62,7 @@ def pool_terms(window: g.SlidingWindow, x: np.ndarray, fill: float) -> list[np.n
 
 
 def patches(op: g.Conv, x: np.ndarray) -> np.ndarray:
-    """(batch, groups, fan-in, positions)."""
+    """The input under each window position, as (batch, groups, fan-in, positions)."""
     rank = len(op.window.kernel)
     view = np.moveaxis(op.window.slide(x), range(-rank, 0), range(2, 2 + rank))
     return view.reshape(len(x), op.groups, op.weight[0].size, -1)
@@ -86,7 +86,7 @@ def spread_bias(op: g.Dense | g.Conv | g.Scale) -> np.ndarray:
 
 
 class Emulator:
-    """An arithmetic to run graphs in. `run` gives every value."""
+    """Runs graphs with a given rounding and accumulation. `run` gives every intermediate value."""
 
     def __init__(
         self,

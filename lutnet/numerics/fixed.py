@@ -23,20 +23,21 @@ from lutnet.numerics.ranges import Ranges, Weighted, fan_in
 
 LEAST_WORD, MOST_WORD, MOST_INPUT_BITS = 4, 48, 32
 MOST_NEAREST_FRACTION = 8
-"""An activation with more fraction bits may round either way, so that its table can be split."""
+"""An activation with more fraction bits may round up or down, so that its table can be split."""
 
 Word = tuple[Literal["value", "weights"], int]
 """A value by its number, or the weights that give it."""
 
 _UNROUNDED = g.Clip | g.MaxPool | g.Reshape | g.Gather
-# Past this much work for a pass over every word, all words get one length.
+# If one pass over every word takes more work than this, all words get the same length.
 _SEARCH_EFFORT = 3e10
-# What one more bit costs, beside one on a wire: of a product's operand, a table's address or entry.
+# The cost of one more bit, relative to a bit on a wire, in a multiplier's operand, a table's
+# address and a table's entry.
 _PRODUCT_COST, _ADDRESS_COST, _ENTRY_COST, _MOST_COST_RATIO = 3, 20, 10, 30
 
 
 def in_steps(x: np.ndarray | float, fraction: int) -> np.ndarray:
-    """The nearest multiple of 2^-fraction, half up, as a whole number of them."""
+    """`x` in units of 2^-fraction, rounded to the nearest whole number, half up."""
     steps = np.ldexp(x, fraction)
     whole = np.floor(steps)
     return whole + (steps - whole >= 0.5)
@@ -93,7 +94,7 @@ class FixedPoint:
 
 
 class Extent(NamedTuple):
-    """The least and the greatest that a word holds, in its own steps."""
+    """The least and the greatest value of a word, in units of its last bit."""
 
     low: int
     high: int
@@ -111,11 +112,11 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What is proved of some word lengths, over all the regions together."""
+    """The ranges and errors that are proved for some word lengths, over all regions together."""
 
     point: FixedPoint
     steps: list[Interval]
-    """What each element of each value can be, in its own steps."""
+    """The range of each element of each value, in units of its last bit."""
     errors: list[float]
 
     def extent(self, word: Word) -> Extent:
@@ -143,7 +144,7 @@ def fit(ranges: Ranges, point: FixedPoint) -> Fit:
 
 
 def with_word(ranges: Ranges, bits: int) -> Fit:
-    """Words of `bits` bits throughout, each with as many fraction bits as cannot overflow."""
+    """Words of `bits` bits throughout, each with the most fraction bits that avoid overflow."""
     graph = ranges.study.graph
     fractions: dict[Word, int] = {("value", 0): min(bits, MOST_INPUT_BITS)}
     for number, op in enumerate(graph.ops, 1):
@@ -167,7 +168,8 @@ def for_error(ranges: Ranges, error: float) -> Fit:
     """Short words whose proved error at the output is at most `error`.
 
     Each word gets a share of the error in proportion to what its bits cost in hardware, which is
-    the cheapest split where error halves with each bit. What is left over is then spent bit by bit.
+    the cheapest split where error halves with each bit. Any slack is then used to shorten the words
+    one bit at a time.
     """
     finest = with_word(ranges, MOST_WORD)
     if finest.errors[-1] > error:
@@ -209,7 +211,7 @@ def for_error(ranges: Ranges, error: float) -> Fit:
 
 
 def _least(low: int, high: int, passes: Callable[[int], bool]) -> int:
-    """`high` is known to pass."""
+    """The least number from `low` to `high` that passes. `high` is known to pass."""
     return low + bisect_left(range(low, high), True, key=passes)
 
 
@@ -226,13 +228,13 @@ def _costs(point: FixedPoint) -> dict[Word, float]:
         elif isinstance(op, g.Nonlinearity):
             costs["value", source] += _ADDRESS_COST * math.prod(op.shape)
             costs["value", number] += _ENTRY_COST * math.prod(op.shape)
-    # A cheap word must not grow without end to spare a dear one a fraction of a bit.
+    # A cheap word must not grow without limit to save a costly word a fraction of a bit.
     least = max(costs.values()) / _MOST_COST_RATIO
     return {word: max(cost, least) for word, cost in costs.items()}
 
 
 def _roughly(x: Interval, bits: int) -> int:
-    """The fraction bits that leave room for `x`, unless rounding carries it over."""
+    """The most fraction bits with which `x` fits in `bits` bits, before any rounding."""
     largest = float(x.magnitude.max())
     if not largest < FixedPoint.largest:
         raise LutnetError("The bounds on this model's values grow past any word length.")

@@ -23,7 +23,7 @@ _LEVELS_OFF = 8
 
 @dataclass(frozen=True)
 class Floating:
-    """Rounds to nearest at `precision` significant bits, just where `evaluate` does.
+    """Rounds to nearest at `precision` significant bits, at the same points as `evaluate`.
 
     Nothing here depends on how a particular number rounds, so a bound holds at any higher precision
     too. Without `exponent` bits, nothing overflows or underflows.
@@ -35,7 +35,7 @@ class Floating:
 
     @property
     def unit(self) -> float:
-        """Half of u."""
+        """The unit roundoff: the greatest relative error of one rounding."""
         return 2.0**-self.precision
 
     @property
@@ -45,7 +45,7 @@ class Floating:
         return math.ldexp(2 - 2 * self.unit, 2 ** (self.exponent - 1) - 1)
 
     def floor(self, value: int) -> float:
-        """Half of the least subnormal, or more where float64 could not multiply by that."""
+        """Half of the least subnormal, but at least 2^-400, to keep float64 products normal."""
         if self.exponent is None:
             return 0.0
         return 2.0 ** max(2 - 2 ** (self.exponent - 1) - self.precision, -400)
@@ -57,7 +57,7 @@ class Floating:
         return max(self.unit * abs(number), self.floor(value))
 
     def summing(self, terms: int) -> float:
-        """In any order, n terms err by n - 1 units and no more (Jeannerod and Rump)."""
+        """The relative error of a sum: at most n - 1 units in any order (Jeannerod and Rump)."""
         if self.accumulate == "exact":
             return 0.0
         depth = (terms - 1).bit_length() if self.accumulate == "tree" else terms - 1
@@ -88,8 +88,8 @@ def least_by_margin(
 ) -> np.ndarray:
     """For each region, the least precision at which no logit can overtake the greatest, or NEVER.
 
-    `logits` is the number of their value. A single logit must keep its sign. `known` is the
-    errors in `arithmetic` itself, if they are at hand.
+    `logits` is the number of the value that holds the logits. A single logit must keep its sign.
+    `known` is the errors in `arithmetic` itself, if they are already computed.
     """
     study, exact = ranges.study, ranges.values[logits]
     low, high = (end.reshape(len(ranges), -1) for end in exact)
@@ -120,7 +120,7 @@ def least_by_margin(
         bound = errors.values[logits].absolute.reshape(len(chosen), -1)
         if classes > 1:
             bound = up(bound + bound[np.arange(len(chosen)), top[chosen], None])
-        # A bound that passes by far serves only to guess from.
+        # A bound far below the margin only guides the next guess, so it need not be tightened.
         if substituting and not (bound < margins[chosen] * 2.0**-_NEAR).all():
             bound = np.fmin(bound, errors.of_rows(logits, rows(chosen)))
         return (bound / margins[chosen]).max(1)
@@ -157,9 +157,9 @@ def _least(
 ) -> np.ndarray:
     """For each region, the least precision above `failing` whose excess is under 1.
 
-    A small error halves with each bit, which tells where to look next. Near 1 it may grow much
-    faster, so there the search steps by one; and after a few guesses it bisects. A precision
-    passes only if it was tried.
+    A small error halves with each bit, which predicts the next precision to try. Near an excess of
+    1 it may change much faster, so there the search steps by one. After a few guesses it bisects. A
+    precision passes only if it was tried.
     """
     passing, guess = np.full_like(failing, NEVER), np.full_like(failing, first)
     turns = count()
@@ -174,7 +174,7 @@ def _least(
                 bits = np.ceil(np.fmin(np.log2(found), NEVER)).clip(-NEVER)
             passing[chosen[found < 1]] = precision
             if precision > _LEVELS_OFF:
-                # With one bit fewer these would double, and so need no trial.
+                # One bit fewer would double the excess to over 1, so it need not be tried.
                 failing[chosen[found > 0.55]] = precision - 1
             failing[chosen[~(found < 1)]] = precision
             guess[chosen] = precision + np.where(abs(bits) > _NEAR, bits, np.sign(bits))

@@ -1,7 +1,7 @@
 """Number formats behind one interface: fixed point, floats and posits.
 
-Values travel as float64, which holds every value of every format here exactly. The code uses only
-what NumPy and torch spell alike, so one definition serves both: `xp` is the library.
+Values are held as float64, which holds every value of every format here exactly. The code uses only
+calls that NumPy and torch have in common, so one definition serves both: `xp` is the library.
 """
 
 import math
@@ -39,7 +39,7 @@ class Format(ABC):
     @property
     @abstractmethod
     def precision(self) -> int:
-        """The most significant bits that a value has."""
+        """The greatest number of significant bits that a value has."""
 
     @property
     @abstractmethod

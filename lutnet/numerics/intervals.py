@@ -1,6 +1,6 @@
-"""Enclosures in float64 that allow for their own rounding.
+"""Interval arithmetic in float64 that allows for its own rounding.
 
-They rely on IEEE 754 addition, multiplication and division alone: exp and tanh are computed here,
+It relies on IEEE 754 addition, multiplication and division alone: exp and tanh are computed here,
 since NumPy promises no accuracy for its own.
 """
 
@@ -15,7 +15,7 @@ EPS = 2.0**-52
 TINY = 2.0**-400
 """Covers underflow in the analysis, yet is large enough that products with it stay normal."""
 CURVE_ERROR = 2.0**-45
-"""The relative error of `exp`, `expm1` and `curve`: 128 units, where under 40 can occur."""
+"""A bound on the relative error of `exp`, `expm1` and `curve`: 128 EPS. Under 40 can occur."""
 
 # ln 2 in two parts. The first has 32 bits, so that its product with any exponent is exact.
 _LN2 = float.fromhex("0x1.62e42fee00000p-1"), float.fromhex("0x1.a39ef35793c76p-33")
@@ -56,7 +56,7 @@ class Interval(NamedTuple):
 
 
 def up(x: np.ndarray) -> np.ndarray:
-    """Above the true value of `x`, a result of up to 30 roundings without cancellation.
+    """An upper bound on the true value of `x`, after up to 30 roundings without cancellation.
 
     `x` is not negative, and zero stays zero.
     """
@@ -64,7 +64,7 @@ def up(x: np.ndarray) -> np.ndarray:
 
 
 def slack(terms: int) -> float:
-    """Twice the relative error of a float64 dot product, in any order, and a few more steps."""
+    """Twice the relative error of a float64 dot product in any order, plus a few more roundings."""
     return (terms + 8) * EPS
 
 
@@ -121,7 +121,7 @@ def at(op: g.Clip | g.Nonlinearity, x: np.ndarray) -> Interval:
 
 
 def image(op: g.Clip | g.Nonlinearity, x: Interval) -> Interval:
-    """Every one of these functions is monotonic."""
+    """The range of the function over `x`, from its ends: all these functions are monotonic."""
     return Interval(at(op, x.low).low, at(op, x.high).high)
 
 
@@ -135,7 +135,7 @@ def slopes(op: g.Clip | g.Nonlinearity, x: Interval) -> Interval:
         low = np.minimum(np.where(x.low <= 0, left, np.inf), np.where(x.high > 0, 1, np.inf))
         high = np.maximum(np.where(x.low <= 0, right, 0), x.high > 0)
     else:
-        # Both slopes are bells: tanh'(x) = 4 sigmoid'(2x).
+        # Both slopes are bell-shaped, and tanh'(x) = 4 sigmoid'(2x).
         stretch = 2 if op.curve == "tanh" else 1
         smalls = (exp(-stretch * distance) for distance in (x.magnitude, x.least))
         low, high = (stretch**2 * small / (1 + small) ** 2 for small in smalls)
@@ -158,7 +158,7 @@ def softmax(x: Interval, axis: int) -> Interval:
 
 
 def log_softmax(x: Interval, axis: int) -> Interval:
-    """The logarithm of a sum of n powers lies within log n above the greatest exponent."""
+    """Uses the bound max(x) <= log(sum(exp(x))) <= max(x) + log(n)."""
     spread = up(np.array(math.log(x.low.shape[axis])))
     low = x.low - x.high.max(axis, keepdims=True) - spread
     high = np.minimum(x.high - x.low.max(axis, keepdims=True), 0)
@@ -166,7 +166,7 @@ def log_softmax(x: Interval, axis: int) -> Interval:
 
 
 def _others(x: np.ndarray, axis: int) -> np.ndarray:
-    """The sum without each element in turn. Subtracting it from the total would cancel."""
+    """For each element, the sum of the others. Subtracting from the total would lose precision."""
     x = np.moveaxis(x, axis, -1)
     total = np.zeros_like(x)
     total[..., 1:] += np.cumsum(x[..., :-1], -1)

@@ -1,8 +1,8 @@
-"""Bounds that keep track of what cancels.
+"""Bounds by back-substitution, which keeps track of terms that cancel.
 
 Each value is written as a linear function of the values that it reads, plus a remainder in an
 interval. Substituting these into each other, from the last to the first, bounds any linear function
-of a value by its remainders alone. That serves for ranges over a box and for rounding errors alike.
+of a value by its remainders alone. This serves both for ranges over a box and for rounding errors.
 """
 
 import math
@@ -64,7 +64,7 @@ def _dot(rows: np.ndarray, x: np.ndarray | float, shape: g.Shape) -> np.ndarray:
 def _transposed(
     op: g.Op, rows: np.ndarray, slope: np.ndarray | None, shape: g.Shape
 ) -> list[np.ndarray]:
-    """The rows that do to each input, of this shape, what `rows` do to L(inputs)."""
+    """Apply the transpose of L to `rows`, which gives rows for each input, of this `shape`."""
     lead = rows.shape[:2]
     match op:
         case g.Dense():

@@ -57,7 +57,7 @@ class Arithmetic(Protocol):
     def dot(
         self, value: int, op: Weighted, x: Interval, size: np.ndarray, reach: np.ndarray
     ) -> Local:
-        """The computed input lies in `x`, and is at most `size`. `reach` is |weight| `size`."""
+        """A dot product's error, for inputs in `x` up to `size`. `reach` is |weight| `size`."""
 
 
 class Error(NamedTuple):
@@ -128,7 +128,7 @@ class _Walk:
             self.steps.append(step)
 
     def watch(self, size: np.ndarray) -> None:
-        """NaN counts as an overflow too."""
+        """Flag the regions where `size` may overflow. NaN counts as an overflow too."""
         self.overflow |= ~(up(size.reshape(len(size), -1).max(1)) <= self.arithmetic.largest)
 
     def rounded(self, number: int, error: Error, step: Step) -> tuple[Error, Step]:
@@ -162,7 +162,7 @@ class _Walk:
                 absolute = np.where(
                     sure, (slope * op.window.slide(error.absolute)).sum(taps), worst
                 )
-                # Past 100% a value may change its sign, and the order of the taps with it.
+                # With a relative error of 1 or more, a value may change sign and reorder the taps.
                 relative = np.where(relative < 1, relative, np.inf)
                 return Error(absolute, relative), Step(0.0, ~sure * worst, absolute, slope)
             case g.Reshape():
@@ -185,7 +185,7 @@ class _Walk:
             self.overflow |= self.ranges.study.heaviest[op] > self.arithmetic.largest
         absolute = up(carried + np.abs(local.centre) + local.radius)
         relative = np.full_like(absolute, np.inf)
-        # At a point the absolute bound says as much. Over a box, terms of one sign cannot cancel.
+        # A relative bound helps only over a box, and holds only if all terms have one sign.
         if not self.ranges.points and np.isfinite(local.relative).all():
             signs, bias = np.sign(op.weight), np.sign(spread_bias(op))
             known = (x.low >= 0) * 1.0 - (x.high <= 0)
@@ -232,7 +232,8 @@ class _Walk:
         if isinstance(op, g.Nonlinearity) and op.curve == "sigmoid":
             # The slope of its logarithm is at most 1.
             return Error(absolute, growth(error.absolute)), step
-        # The others, if they pass through zero, are concave above it and convex below.
+        # The other curves, if they pass through zero, are concave above it and convex below, so
+        # they do not increase a relative error.
         low, high = intervals.limits(op)
         kept = (error.relative <= 1) & (low <= 0 <= high)
         return Error(absolute, np.where(kept, error.relative, np.inf)), step
@@ -246,7 +247,7 @@ class _Walk:
         return error, step
 
     def _softmax(self, number: int, op: g.Softmax, x: Interval, error: Error) -> tuple[Error, Step]:
-        """Logits that err by d change a probability p by a factor within (1 - p)(e^(2d) - 1)."""
+        """Logit errors of d give a probability p a relative error within (1 - p)(e^(2d) - 1)."""
         unit, floor = self.arithmetic.unit, self.arithmetic.floor(number)
         exact, terms = self.ranges.values[number], op.shape[op.axis]
         reached = x.widened(error.absolute)
@@ -258,11 +259,11 @@ class _Walk:
         dividing = up(np.array(summing / (1 - summing))) if summing < 1 else np.inf
         spread = moved + moved.max(op.axis, keepdims=True)
         if op.log:
-            # The sum is from 1 to about `terms`, and so that is more than its logarithm.
+            # The sum lies from 1 to about `terms`, so `terms` also bounds its logarithm.
             rounding = (unit * terms + (terms + 2) * floor) * (1 + dividing)
             absolute = up(spread + dividing + rounding)
             return Error(absolute, np.full_like(absolute, np.inf)), Step(0.0, absolute)
-        # Each pair counts by the other class's probability, so hopeless classes do no harm.
+        # Each logit's error is weighted by its probability, so unlikely classes add little.
         own = growth(moved)
         others = (exact.high * own).sum(op.axis, keepdims=True) * (1 + slack(terms))
         rest = np.minimum(1, up(1 - exact.low + EPS))
@@ -270,7 +271,8 @@ class _Walk:
         absolute = np.fmin(exact.high * shift, spread / 4)
         absolute = absolute + (exact.high + absolute) * dividing
         if unit and floor:
-            # Exponentials may underflow. Their sum is at least 1, and so is off by no more.
+            # Exponentials may underflow. Their sum is at least 1, so dividing by it does not
+            # enlarge that error.
             absolute = absolute + (terms + 1) * floor * (1 + dividing)
         absolute = up(np.fmin(absolute, np.maximum(exact.high, rest)))
         return Error(absolute, _compound(shift, dividing)), Step(0.0, absolute)

@@ -17,7 +17,7 @@ Weighted = g.Dense | g.Conv | g.Scale
 
 # The multiplications that substitution may spend on one value, for each region.
 _POINT_EFFORT, _BOX_EFFORT = 3e7, 1e9
-# What touching an element costs beside a multiplication within a matrix product.
+# The cost of one elementwise operation, relative to one multiplication in a matrix product.
 _ELEMENT_COST = 40
 _MOST_PARTS = 1 << 12
 _MOST_SPLIT_INPUTS = 16
@@ -26,7 +26,7 @@ _BATCH_VALUES = 1 << 20
 
 
 class Study:
-    """A graph, with what the analyses need of it for any region."""
+    """A graph, with the facts about it that do not depend on the input region."""
 
     def __init__(self, graph: g.Graph) -> None:
         self.graph = graph
@@ -39,13 +39,13 @@ class Study:
             for op, size, held in zip(graph.ops, self.sizes[1:], self._held[1:], strict=True)
         )
         self.costs = list(accumulate(work, initial=_ELEMENT_COST * self.sizes[0]))
-        """The work of one pass as far as each value."""
+        """For each value, the work of one pass from the input up to it."""
 
     def affords(self, value: int, rows: int, points: bool) -> bool:
         return rows * self.costs[value] <= (_POINT_EFFORT if points else _BOX_EFFORT)
 
     def refined(self, points: bool) -> list[int]:
-        """The values worth a substitution: sums of sums, where they are not scaled yet again."""
+        """The values worth tightening by substitution: sums of sums that no Scale reads."""
         ops = self.graph.ops
         sums = [n for n, op in enumerate(ops, 1) if isinstance(op, g.Dense | g.Conv | g.Add)]
         linear = [
@@ -137,7 +137,7 @@ def enclose(study: Study, box: Interval) -> Ranges:
 
 
 def cancels(op: g.Op) -> bool:
-    """x - x is zero, however wrong x is."""
+    """Whether the operation is x - x, which is zero whatever the error in x."""
     return isinstance(op, g.Add) and op.sign < 0 and op.inputs[0] == op.inputs[1]
 
 
@@ -146,7 +146,7 @@ def pooled(window: g.SlidingWindow, x: np.ndarray, how: np.ufunc, fill: float = 
 
 
 def sure_winners(window: g.SlidingWindow, x: Interval) -> tuple[np.ndarray, np.ndarray]:
-    """1 at the tap that is its window's greatest throughout `x`, and whether there is one."""
+    """A mask of the tap that is its window's maximum throughout `x`, and whether one exists."""
     low, high = (window.slide(end, -np.inf) for end in x)
     shape = low.shape
     low, high = (end.reshape(*shape[: -len(window.kernel)], -1) for end in (low, high))
@@ -156,7 +156,7 @@ def sure_winners(window: g.SlidingWindow, x: Interval) -> tuple[np.ndarray, np.n
 
 
 def averaging(op: g.AveragePool) -> np.ndarray:
-    """The pool's slopes."""
+    """The coefficient of each tap in an average pool."""
     shares = (1 / op.divisor).reshape(*op.divisor.shape, *[1] * len(op.window.kernel))
     return np.broadcast_to(shares, (1, *op.shape, *op.window.kernel))
 
@@ -217,7 +217,7 @@ def _step(study: Study, op: g.Op, inputs: Sequence[Interval], result: Interval) 
 
 
 def _relaxed(op: g.Clip | g.Nonlinearity, x: Interval, result: Interval) -> Step:
-    """f(x) - slope x is extreme at the ends or at a clip's corners, for the slopes chosen."""
+    """A linear relaxation. At these slopes, f(x) - slope x peaks at an end or a clip's corner."""
     if isinstance(op, g.Clip):
         slope = np.clip(np.nan_to_num((result.high - result.low) / (x.high - x.low)), 0, 1)
         places = [*x, np.clip(op.low, *x), np.clip(op.high, *x)]

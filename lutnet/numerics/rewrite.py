@@ -37,7 +37,7 @@ def folded(graph: g.Graph) -> g.Graph:
 
 
 def normalised(graph: g.Graph, low: np.ndarray, high: np.ndarray) -> g.Graph:
-    """The same function of inputs that run from -1 to 1 where the graph's run over the box.
+    """The same function, with its inputs rescaled so that -1 to 1 covers `low` to `high`.
 
     If the graph begins by reshaping its input, the result takes that shape instead.
     """

@@ -26,7 +26,7 @@ def sign(x: float) -> float:
     return where(x < 0, -1.0, where(x > 0, 1.0, 0.0))
 
 
-# Numba views a number as another type only when it is spelt in this way.
+# Numba can reinterpret a scalar's bits only when the call is written in this form.
 @overload(rounding.bits_of, jit_options={"forceinline": True}, strict=False)
 def _bits_of(x: Any, xp: Any) -> Any:
     return lambda x, xp: np.float64(x).view(np.int64)

@@ -21,7 +21,8 @@ def cell_constants(width: int) -> NDArray[np.int8]:
     entries = (tables >> np.arange(8)[:, None] & 1).astype(np.int8)
     constants = np.empty((256, 256), np.int8)
     for table in tables:
-        # The carries do not depend on the sum's table, so all of those lie along a last axis.
+        # The carries do not depend on the sum table, so all 256 sum tables are evaluated at once,
+        # along the last axis.
         carry, outputs = carry_in, np.zeros((1 << width, 1 << width, 2, 256), np.int8)
         for position in range(width):
             row = a >> position & 1 | (b >> position & 1) << 1 | carry << 2

@@ -16,7 +16,7 @@ Terms = tuple[tuple[int, int], ...]
 
 
 class Coding:
-    """Unsigned binary, and the base of the others. A value's rank is its place from the least."""
+    """Unsigned binary, and the base class of codings. A rank is a value's index in sorted order."""
 
     name = "binary"
 
@@ -144,7 +144,7 @@ class OneHot(Coding):
 
 
 class Listed(Coding):
-    """The user's own: `Listed({"00": 0, "01": 1, "11": 5})`, most significant bit first."""
+    """A custom coding: `Listed({"00": 0, "01": 1, "11": 5})`, most significant bit first."""
 
     name = "listed"
 
@@ -157,7 +157,7 @@ class Listed(Coding):
                 raise LutnetError(f"A pattern is text of 0s and 1s, not {pattern!r}.")
             if len(pattern) != self.width:
                 raise LutnetError(
-                    f"Pattern {pattern} does not have {self.width} bits as the first."
+                    f"Pattern {pattern} does not have {self.width} bits, as the first does."
                 )
             if not isinstance(value, Integral):
                 raise LutnetError(f"Pattern {pattern} stands for {value!r}, not a whole number.")

@@ -1,7 +1,7 @@
-"""An upper bound on a weighted count of nets that falls with every conflict among them.
+"""An upper bound on a weighted count of nets, lowered by each conflict found among them.
 
-This is core-guided MaxSAT (OLL). A question about the total makes a solver count, which it does
-badly. It can quickly find a few nets that are never all 1, and each such core lowers the bound.
+This is core-guided MaxSAT (OLL). Asking about the total makes a SAT solver count, which it does
+badly. But it can quickly find a few nets that are never all 1, and each such core lowers the bound.
 """
 
 import time
@@ -34,7 +34,7 @@ class Count:
         self._wanted.pop(TRUE, 0)
 
     def descend(self, floor: int, deadline: float) -> set[int] | None:
-        """Bring `high` down towards `floor`. If it is reached, give the input nets that are 1."""
+        """Lower `high` towards `floor`. If an input attains `high`, return its nets that are 1."""
         solver = self._solver
         while self.high > floor:
             found = solver.solve(self._wanted, deadline - time.monotonic())
@@ -43,7 +43,8 @@ class Count:
             if not found:
                 self._relax(self._shrunk(solver.core(self._wanted), deadline))
             elif self._waiting:
-                # Cores that share no net are the easiest to find, so these come only now.
+                # Disjoint cores are the easiest to find, so the literals that relax earlier cores
+                # are added only now.
                 self._wanted, self._waiting = self._wanted + self._waiting, Counter()
             else:
                 return {net for net, literal in self._inputs.items() if solver.value(literal)}
@@ -58,7 +59,7 @@ class Count:
         return core
 
     def _relax(self, core: list[int]) -> None:
-        """One of `core` must be 0. From now on, only each further one costs."""
+        """One of `core` must be 0. Subtract that from `high`, and charge only for further 0s."""
         weight = min(self._wanted[literal] for literal in core)
         self.high -= weight
         self._wanted -= Counter(dict.fromkeys(core, weight))

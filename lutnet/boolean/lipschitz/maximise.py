@@ -23,7 +23,7 @@ _PATIENCE, _GIVE_UP_AFTER = 24, 4
 
 
 class Maximum:
-    """Closes in on the greatest unsigned value of `number`, from both sides."""
+    """Lower and upper bounds on the greatest unsigned value of `number`."""
 
     def __init__(self, circuit: Circuit, number: Nets, ceiling: int) -> None:
         read = {net for gate in circuit.gates for net in gate.sources}.union(number)
@@ -39,7 +39,7 @@ class Maximum:
 
     @property
     def small(self) -> bool:
-        """Whether enumeration takes a moment."""
+        """Whether the circuit is small enough to enumerate quickly."""
         count = len(self.free)
         return count <= _SMALL_INPUTS and self.gates << count <= _SMALL_WORK
 
@@ -60,7 +60,7 @@ class Maximum:
         self.high = self.low
 
     def climb(self, starts: int, deadline: float, rng: np.random.Generator) -> None:
-        """From random inputs, take the best of a block of mutations until that stops helping."""
+        """Hill-climb from random inputs, taking the best mutation until that stops helping."""
         simulator, masks = Simulator(self._circuit), _mutations()
         for _ in range(starts):
             height, idle, point = -1, 0, rng.random(len(self.free)) < 0.5
@@ -69,7 +69,7 @@ class Maximum:
                 planes[point] ^= _ONES
                 value, bits = self._keep_best(planes[None], simulator.run(planes[None]))
                 idle = 0 if value > height else idle + 1
-                if value >= height:  # A tie is taken too, so as to cross a plateau.
+                if value >= height:  # Accept ties too, to cross plateaus.
                     height, point = value, bits
                 if self.low == self.high or time.monotonic() > deadline:
                     return
@@ -84,7 +84,8 @@ class Maximum:
             least = max(floor, self.low, *(limit + 1 for limit in undecided))
             if least >= self.high:
                 return
-            # The best so far is often the maximum. Halving in between stops a slow creep up.
+            # The best so far is often the maximum, so try to prove that. Bisecting on every other
+            # turn avoids creeping up one value at a time.
             limit = (least + self.high) // 2 if halve or undecided else least
             halve, above = not halve, FALSE
             for position, bit in enumerate(ports["y"]):
@@ -124,7 +125,7 @@ class Maximum:
 
 @cache
 def _mutations() -> Planes:
-    """Rows of random masks, from sparse in the first word to even in the last."""
+    """Rows of random masks, whose density of ones rises from the first word to 1/2 in the last."""
     density = np.geomspace(1 / 256, 1 / 2, WORDS).repeat(64)
     bits = np.random.default_rng(0).random((2048, LANES), np.float32) < density
     return np.packbits(bits, axis=1).view(np.uint64)

@@ -31,7 +31,7 @@ class Word:
     coding: Coding
     metric: Metric = "l1"
     addends: Terms | None = None
-    """Earlier nets whose weighted sum is the value, but for a constant. SAT then sees no adder."""
+    """Earlier nets whose weighted sum is the value, up to a constant. This spares SAT the adder."""
 
     @cached_property
     def terms(self) -> Terms | None:
@@ -84,7 +84,7 @@ class Word:
 
 
 class Space:
-    """Words whose distances add, but for those under L∞, of which only the greatest counts."""
+    """A metric space of words. Their distances add, but the L∞ words count only their greatest."""
 
     def __init__(self, words: Iterable[Word]) -> None:
         self.words = tuple(words)
@@ -154,7 +154,7 @@ def _matrix(metric: Callable, values: tuple[int, ...]) -> tuple[NDArray, int]:
 
 
 def shortest_detours(matrix: NDArray) -> NDArray:
-    """For every two points, the shortest way through a third; with no third, a longer one."""
+    """For each pair, the shortest path via a third point, or a longer value if there is none."""
     longer = matrix.max() + 1
     hops = np.where(np.eye(len(matrix), dtype=bool), longer, matrix)
     return np.array([(row[:, None] + hops).min(axis=0) for row in hops])

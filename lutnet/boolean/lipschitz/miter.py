@@ -18,7 +18,7 @@ _NO_LOSS = TruthTable.of(3, lambda a, b, falling: a >= b if falling else a <= b)
 
 
 class _Copies:
-    """The logic behind `wanted`, twice over, with every input word valid."""
+    """Two copies of the logic that drives `wanted`, with every input word valid."""
 
     def __init__(self, subject: Subject, wanted: Iterable[int], moved: Sequence[Word] = ()) -> None:
         self._subject, self._builder = subject, CircuitBuilder()
@@ -35,7 +35,7 @@ class _Copies:
         self._after = dict(self._before)
 
     def _any_rank(self, word: Word, name: str) -> Nets:
-        """Free nets for a rank. One past the last counts as 0."""
+        """New inputs that select a rank. A value beyond the last rank counts as 0."""
         last = word.coding.count - 1
         bits = self._builder.input(name, last.bit_length())
         if not last & last + 1:
@@ -77,7 +77,7 @@ class _Copies:
 
 
 class Miter(_Copies):
-    """`maximum` is the scaled distance that move `index` puts between the `outputs`."""
+    """`maximum` bounds the scaled distance by which move `index` can change the `outputs`."""
 
     def __init__(self, subject: Subject, index: int, outputs: Space, ceiling: int) -> None:
         wanted: list[int] = []
@@ -95,7 +95,7 @@ class Miter(_Copies):
 
     @cached_property
     def count(self) -> Count | None:
-        """The distance as a count of nets, if it is a sum of small steps, as votes are."""
+        """The distance as a weighted count of nets, or None unless it is a sum of small terms."""
         builder, terms, offset = self._builder, [], 0
         for number, word in enumerate(self._outputs.words):
             if word.terms is None or word.metric == "linf":

@@ -1,8 +1,9 @@
-"""The changes of input among which a Lipschitz constant is reached.
+"""The input changes ("moves") that are enough to find a Lipschitz constant.
 
-If a third valid input lies on a shortest way between two, the output's triangle inequality gives
-one of the halves a ratio as great as the whole's. So only pairs with nothing between them count.
-Where distances add, such a pair differs in one word, or only in the words under L∞.
+If a third valid input lies on a shortest path between two inputs, then by the triangle inequality
+on the outputs, one of the two halves has a ratio at least as great as the whole. So only pairs with
+no input between them need checking. Where distances add, such a pair differs in one word, or only
+in the words under L∞.
 """
 
 from collections.abc import Iterator
@@ -21,7 +22,8 @@ MAX_DISTANCES = 1 << 16
 class Move(NamedTuple):
     """Pairs of inputs that differ only in `words`, by `distance` at most.
 
-    A `flip` sets bit `position`, a `step` goes up one rank, and a `jump` is any change so short.
+    A `flip` sets bit `position`, a `step` goes up one rank, and a `jump` is any change within
+    `distance`.
     """
 
     kind: Literal["flip", "step", "jump"]
@@ -40,7 +42,7 @@ class Move(NamedTuple):
 
 
 def moves(space: Space) -> list[Move]:
-    """Every pair with nothing between is in some move that has just its distance."""
+    """Moves that cover every pair of inputs with none between them, each at its exact distance."""
     words = [word for word in space.words if word.coding.count > 1]
     together = tuple(word for word in words if word.metric == "linf")
     if len(together) < 2:
@@ -64,10 +66,10 @@ def _alone(word: Word) -> Iterator[Move]:
 
 
 def _diagonals(words: tuple[Word, ...]) -> list[int]:
-    """The distances under L∞ at which a pair can have nothing between."""
+    """The L∞ distances at which two inputs can have no other input between them."""
     if all(word.coding.consecutive for word in words):
         return [1]
-    # A word with gaps may be unable to stop where the others do, so every distance counts.
+    # A word with gaps in its values may have no value in between, so every distance is needed.
     sizes: set[int] = set()
     for word in words:
         if not word.coding.consecutive:

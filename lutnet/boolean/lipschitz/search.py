@@ -1,4 +1,4 @@
-"""The least k for which the outputs of any two inputs are at most k times as far apart as they."""
+"""Finds the least k such that no two outputs are over k times as far apart as their inputs."""
 
 import math
 import time
@@ -58,7 +58,7 @@ class Bounds(Record):
     lower: Number
     upper: Number
     methods: tuple[str, ...]
-    """What the upper bound rests on: structure (which nets a change reaches), enumeration, sat."""
+    """How the upper bound was proved: structure (which nets a change reaches), enumeration, sat."""
     witness: Witness | None
     """The pair that reaches the lower bound, or None if there is only one valid input."""
 
@@ -95,8 +95,8 @@ class Search:
             waiting = [index for index, upper in enumerate(self._uppers) if upper > self.lower]
             if not waiting:
                 return
-            # A good lower bound spares the solver from proving more than is needed, so climbs come
-            # first. They then share the time with proofs, which only help at the very top.
+            # A good lower bound saves the solver work, so hill climbing comes first. It then shares
+            # the time with proofs, which help only on the move with the highest upper bound.
             prove = self._climbs.total() >= min(_FIRST_CLIMBS, len(waiting)) and self._owed <= 0
             if prove:
                 self._visit(max(waiting, key=self._uppers.__getitem__), deadline, prove=True)
@@ -141,7 +141,7 @@ class Search:
             miter = Miter(self._subject, index, self._outputs, int(self._uppers[index] * unit))
             self._building[index] = time.monotonic() - started
         maximum, floor = miter.maximum, math.floor(self.lower * unit)
-        # Handing a miter to the solver cannot be interrupted, so it is not begun too late.
+        # Loading a miter into the solver cannot be interrupted, so skip it near the deadline.
         prove = prove and time.monotonic() + _TRANSLATING * self._building[index] < deadline
         if self._enumerates(maximum):
             maximum.enumerate(deadline)
@@ -175,7 +175,7 @@ class Search:
         return self._method == "enumeration" or (self._method == "auto" and maximum.small)
 
     def _check_outputs(self, deadline: float) -> bool:
-        """Prove that distances between outputs mean something, if there is time."""
+        """Prove that the outputs are always defined and validly coded. False if time runs out."""
         words = self._outputs.words
         checks = [(words, True, "An output is undefined (x or z)")] * bool(self._subject.undefined)
         checks += [
@@ -221,7 +221,7 @@ class Search:
 
 
 def _ceilings(subject: Subject, outputs: Space) -> list[int]:
-    """For each move, the scaled distance if every net that it reaches changed for the worst."""
+    """For each move, a bound on the scaled distance, as if every net that it reaches changed."""
     changes: list[list[tuple[Word, int]]] = [[] for _ in subject.moves]
     for word in outputs.words:
         diameter = int(word.diameter * outputs.scale)
@@ -245,7 +245,7 @@ def _values(space: Space, codes: Codes) -> dict[str, int]:
 
 
 def _number(exact: Fraction, towards: float | None = None) -> Number:
-    """An integer if it is one. A bound is rounded outwards."""
+    """An integer if `exact` is one, or else a float, rounded in the direction `towards`."""
     if exact.denominator == 1:
         return exact.numerator
     nearest = float(exact)

@@ -84,10 +84,10 @@ class Subject:
 
 
 def _cases(move: Move, gates: list[Gate], read: set[int]) -> Iterator[tuple[Move, list[int]]]:
-    """The move, or its parts, each with the nets of its words and their own `gates` that change.
+    """Split a move into cases, each with the nets that change among its words and their `gates`.
 
-    A step crosses one of a word's many comparators at most. Sorting the steps by which of the nets
-    that others `read` they change gives far smaller cones than that of the word as a whole.
+    A step crosses at most one of a word's many comparators. Grouping the steps by which nets in
+    `read` they change gives far smaller cones than that of the word as a whole.
     """
     word = move.words[0]
     if move.kind == "step" and gates and (count := word.coding.count) <= _MOST_RANKS:

@@ -32,11 +32,10 @@ class Synthesis(Resources):
     tool: str
     footprint: int
     """The share of a device that it takes, in LUTs. On Xilinx, that is the greater of the LUTs and
-    eight for each carry block. Elsewhere it is `sites`. For the core of a signal on iCE40, those
-    include each flip-flop that fills a logic cell of its own."""
+    eight for each carry block. Elsewhere it is `sites`."""
     sites: int
-    """The places for a LUT that it fills, with those by which carries enter and leave chains.
-    On iCE40, a flip-flop that has no LUT of its own fills one too."""
+    """The LUT sites that it fills, including those where carries enter and leave chains. On iCE40,
+    a flip-flop that has no LUT of its own fills one too."""
     carry_blocks: int
     """CARRY8s. A chain cannot share one."""
     levels: int
@@ -49,11 +48,11 @@ class Synthesis(Resources):
     lut_ram: int = 0
     """The LUTs, of those counted, that are RAM or shift registers."""
     muxes: int
-    """Wide multiplexers, which only Verilog that names them can have."""
+    """Wide multiplexers. They appear only if the Verilog instantiates them."""
     parts: dict[Part, Resources]
     layers: dict[str, Resources]
     cells: dict[str, int]
-    """How many of each type."""
+    """The number of cells of each type."""
 
 
 def count(

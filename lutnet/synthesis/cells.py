@@ -1,4 +1,4 @@
-"""Measuring a flat netlist of vendor cells: its LUTs, its depth, and whose each cell is."""
+"""Measuring a flat netlist of vendor cells: its LUTs, its depth, and the layer of each cell."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -27,10 +27,11 @@ class CellNetlist:
             net: name for name, cell in self.cells.items() for _, _, net in _pins(cell, "output")
         }
         self.route_throughs = self._find_route_throughs(library)
-        """For each carry cell, the positions whose select takes a LUT just to be reached."""
+        """For each carry cell, the positions whose select input needs an extra pass-through LUT."""
 
     def _find_route_throughs(self, library: Library) -> dict[str, list[int]]:
-        # A select is wired to one output of the one LUT beside it, so a LUT serves one at most.
+        # A select input can be driven only by the LUT beside it, so each LUT serves one select at
+        # most.
         unclaimed = {
             net
             for name, cell in self.cells.items()
@@ -64,7 +65,7 @@ class CellNetlist:
         return (self.cells[name]["connections"].get(links[end]) or [None])[-1] if links else None
 
     def chains(self, most_readers: float = inf) -> list[list[str]]:
-        """The cells of each carry chain, in order. A carry with more readers ends its chain."""
+        """Each carry chain's cells, in order. A carry with over `most_readers` ends a chain."""
         cells = [name for name, cost in self.costs.items() if cost.links]
         ends = {net: name for name in cells if (net := self._link(name, 1)) is not None}
         following = {
@@ -103,19 +104,18 @@ class CellNetlist:
         return total
 
     def lone_flip_flops(self) -> int:
-        """The flip-flops that cannot share a LUT's logic cell, since they are not its only
-        reader."""
+        """The flip-flops that need their own logic cell, not being the only reader of a LUT."""
         luts = {net for net, name in self._drivers.items() if self.costs[name].luts}
         cells = (self.cells[name] for name, cost in self.costs.items() if cost.ffs)
         sources = (cell["connections"]["D"][0] for cell in cells)
         return sum(net not in luts or self._reads[net] > 1 for net in sources)
 
     def carry_exits(self) -> int:
-        """The carries that take a further place for a LUT, to leave their blocks without a latch.
+        """The carry outs that take an extra LUT site to leave their blocks without a latch.
 
-        A position has one way out for its sum and its carry together. So the carry leaves as the
-        sum of the next position, whose select is a constant. Only inferred chains have such
-        positions without a LUT that is counted.
+        A position can output its sum or its carry, but not both. So the carry leaves as the sum of
+        the next position, whose select is a constant. Only in inferred chains does such a position
+        have no LUT that is already counted.
         """
         exits = 0
         for cells in self.chains():
@@ -188,7 +188,8 @@ class CellNetlist:
                     claims.setdefault(bit, []).extend(named(name))
         owners = {}
         for name, cell in self.cells.items():
-            # A name that is neither flattened nor the source's was made up from a neighbour's.
+            # Yosys made up any other cell name from a neighbour's, so it does not show the
+            # instance.
             ranks = named(name) if name[0] == "$" or "hdlname" in cell["attributes"] else []
             ranks = ranks or [r for _, _, net in _pins(cell, "output") for r in claims.get(net, ())]
             if ranks:

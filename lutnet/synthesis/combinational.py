@@ -17,7 +17,7 @@ from lutnet.synthesis.yosys import Module, Sources, lower_netlist
 from lutnet.targets.families import FamilyName
 
 UNDEFINED_PORT = "(undefined)"
-"""An extra input, with a net for each x or z that the outputs read: no two need be equal."""
+"""An extra input, with a separate net for each x or z that the outputs read."""
 
 # Yosys has no gates for `**`, so it becomes repeated squaring.
 _POWER = r"""

@@ -140,7 +140,7 @@ class Hierarchy:
 
 
 def _without_bulk(item: dict[str, Any]) -> dict[str, Any]:
-    """Keep only what is read of a cell: there are several for each LUT of the design."""
+    """Drop the unused fields of a cell, to save memory: each LUT lowers to several cells."""
     if isinstance(item.get("type"), str) and "connections" in item and item["type"] != MEMORY:
         return {"type": item["type"], "connections": item["connections"]}
     return item
@@ -236,7 +236,8 @@ def _enumerate(body: Body) -> None:
                 tables[wire] = compose(table, [tables[source] for source in sources], ones)
     gates = {}
     for wire in set(outputs).intersection(body.gates):
-        # Without the pins that it ignores, one output of a LUT may feed the other's.
+        # Drop the inputs that an output ignores, or feeding one output of a LUT into the other
+        # would look like a loop.
         used = [inputs[position] for position in support(tables[wire], len(inputs))]
         gates[wire] = tuple(used), restate(tables[wire], inputs, tuple(used))
     body.gates = gates
@@ -245,7 +246,7 @@ def _enumerate(body: Body) -> None:
 def sources_first(
     body: Body, target: int, done: Container[int], cut: Container[int] = ()
 ) -> Iterator[int]:
-    """The wires that `target` needs, in order. The caller enters each in `done` as it comes."""
+    """The wires that `target` needs, sources first. The caller must add each one to `done`."""
     pending, open_wires = [target], set()
     while pending:
         wire = pending[-1]

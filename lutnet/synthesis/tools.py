@@ -31,7 +31,7 @@ class Wasm(NamedTuple):
 
     @property
     def command(self) -> tuple[str, ...]:
-        """Through this interpreter, it is found whether or not its environment is on PATH."""
+        """The command runs this interpreter, so the tool is found even if it is not on PATH."""
         call = f"import sys, {self.package} as y; sys.exit(y.{self.function}(sys.argv[1:]))"
         return sys.executable, "-c", call
 
@@ -84,7 +84,7 @@ class Job:
         return self.run([*tool.command, *arguments], name=tool.name)
 
     def watch(self, tool: Wasm, arguments: Sequence[str], read: Callable[[str], object]) -> str:
-        """Give `read` each line as it is printed, and return them all. Its error stops the tool."""
+        """Pass each printed line to `read`, and return all. If `read` raises, the tool stops."""
         _compile(tool)
         return self._call(tool.name, [*tool.command, *arguments], read)[1]
 
@@ -111,7 +111,7 @@ class Job:
         for number in _NO_ROOM:
             if os.strerror(number) in printed:
                 raise OSError(number, os.strerror(number))
-        # Few tools say that they ran out of room, so the largest file is made to grow further.
+        # Few tools report a full disk, so test for one by appending to the largest file.
         files = (path for path in self.folder.rglob("*") if path.is_file())
         largest = max(files, key=os.path.getsize, default=self.folder / "spare")
         with largest.open("ab") as file:
@@ -148,7 +148,7 @@ class Job:
             except BaseException:
                 process.kill()
                 raise
-        # A program aborts by its own choice, as a testbench in Verilator does when it fails.
+        # SIGABRT is not a kill from outside: a Verilator testbench aborts when it fails.
         if process.returncode < 0 and process.returncode != -SIGABRT:
             raise ToolError.killed(tool, -process.returncode)
         return process.returncode, "".join(lines)
@@ -171,7 +171,7 @@ def job() -> Iterator[Job]:
 
 @contextmanager
 def preparing(tool: Wasm) -> Iterator[None]:
-    """Compile `tool` for its first use beside the work in the block, and stop when that ends."""
+    """Compile `tool` in the background while the block runs, and stop when the block ends."""
 
     def prepare() -> None:
         with suppress(LutnetError, OSError):  # The first real call meets the same error.
@@ -183,11 +183,11 @@ def preparing(tool: Wasm) -> Iterator[None]:
         yield
     finally:
         stop.set()
-        thread.join(1)  # It waits longer only for another process, with nothing to clean up.
+        thread.join(1)  # Any longer wait is for another process's lock, and can be abandoned.
 
 
 def _compile(tool: Wasm, stop: Event | None = None) -> None:
-    """Have the tool fill its cache, one process at a time: it does not write it atomically."""
+    """Make the tool fill its compilation cache, under a lock since its writes are not atomic."""
     folder = Path(os.environ.get("YOWASP_CACHE_DIR") or user_cache_path("YoWASP", appauthor=False))
     ready = folder / f"lutnet-ready-{tool.name}-{version(tool.package)}-{version('wasmtime')}"
     if ready.exists():

@@ -15,7 +15,7 @@ def mark_undefined(module: Module) -> None:
     fresh = count(1 + max((b for bits in groups for b in bits if isinstance(b, int)), default=1))
 
     def undefined_if(result: list[Bit], left: Sequence[Bit], right: Sequence[Bit]) -> list[Bit]:
-        """The new cell's own list of the wires that `result` copies, unless `left < right`."""
+        """Make `result` x if `left < right`. Returns the wires that it copies otherwise."""
         flag, inner = next(fresh), list[Bit](next(fresh) for _ in result)
         widths = {"A_WIDTH": len(left), "B_WIDTH": len(right), "Y_WIDTH": 1}
         cells[f"$outside${flag}"] = {
@@ -23,7 +23,8 @@ def mark_undefined(module: Module) -> None:
             "parameters": {"A_SIGNED": 0, "B_SIGNED": 0, **widths},
             "connections": {"A": left, "B": right, "Y": [flag]},
         }
-        # Yosys's comparator would hide that the answer is always no, as for a whole ROM.
+        # If the comparison can never be true, as for a ROM that fills its address space, use a
+        # constant. Yosys's comparator would hide that.
         least = sum(1 << place for place, bit in enumerate(left) if bit == "1")
         most = sum(1 << place for place, bit in enumerate(right) if bit != "0")
         select = [flag if least < most else "0"]

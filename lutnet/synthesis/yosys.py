@@ -56,7 +56,7 @@ def lower_verilog(sources: Sources, top: str, family: FamilyName, *, ram: bool =
 
 
 def _check_drivers(sources: Sources) -> None:
-    """Leave out the first contents of memories, which drive nothing and are very slow to check."""
+    """Check for conflicting drivers, without the memories' initial contents, which are slow."""
     emptied = tuple(
         (name, _CONTENTS.sub(lambda match: b"\n" * match[0].count(b"\n"), text))
         for name, text in sources

@@ -66,8 +66,9 @@ class Ecp5(WideMuxes):
 
     def adder(self, adder: Adder) -> None:
         name = adder_name(adder)
-        # Nothing but a neighbouring CCU2C can reach CIN or COUT. So a position whose addends are
-        # both the carry in starts the chain, and the sum of one that adds nothing is the carry out.
+        # Only a neighbouring CCU2C can reach CIN or COUT. So the chain starts with a position that
+        # adds the carry in to itself, and ends with one that adds zeros, whose sum is the carry
+        # out.
         entry = {ZERO: FALSE, ONE: TRUE}.get(adder.carry_in, literal(adder.carry_in))
         positions = [(entry, entry), *zip(adder.left, adder.right, strict=True)]
         positions += [(FALSE, FALSE)] * (adder.outputs[-1] != UNUSED)
@@ -144,7 +145,7 @@ def _device_option(board: Board) -> str:
 
 
 def _open_chain_ends(module: dict[str, Any]) -> None:
-    """Yosys connects the ends of ECP5 chains again, and nextpnr would add a cell to serve each."""
+    """Disconnect the chain ends that Yosys ties off, or nextpnr would add a cell for each."""
     cells = module["cells"].values()
     read = {net for port in module["ports"].values() for net in port["bits"]}
     for cell in cells:

@@ -60,7 +60,7 @@ _PLLS = {
     "GW2A-18C": ("rPLL", (3, 500), (500, 1250), (4, 625)),
 }
 _SLOWEST_GRADE = r"GW1.*(C5|I4)|GW2.*(C7|I6)"
-"""Such a part reaches four fifths of each upper limit."""
+"""A part of this speed grade reaches only 80% of each upper limit in `_PLLS`."""
 
 
 class Gowin(WideMuxes):
@@ -97,7 +97,7 @@ def _fits(left: Function, right: Function) -> bool:
 
 
 def _carry(cell: CellLogic) -> None:
-    """Yosys's model has a mode and no table, so the table is taken to be that of its three pins."""
+    """Yosys's ALU model has a mode but no table, so assume a table over its three input pins."""
     if cell.number("ALU_MODE") != 2:
         raise cell.unsupported()
     select = CellOutput(cell.new_net(), cell.nets("I0 I1 I3"))
@@ -149,10 +149,11 @@ def _pll_instance(
 
 
 def _expose_paths(module: dict[str, Any]) -> None:
-    """Change the cells at which nextpnr would lose a path, and so report too high a clock.
+    """Change the cells at which nextpnr would miss a timing path and report too high a clock.
 
-    It has delays for LUT4 alone. And it does not time the LUT that it adds, after placing, in front
-    of a flip-flop that has none. So every flip-flop behind logic gets its LUT here.
+    nextpnr has delays for LUT4 only, so smaller LUTs are widened. It also does not time the LUT
+    that it adds, after placement, in front of a flip-flop that has none. So every flip-flop that
+    logic drives gets its own LUT here.
     """
     cells = module["cells"]
     for cell in cells.values():

@@ -89,7 +89,8 @@ class Ice40(Portable):
         carry = self.wire(adder.carry_in)
         for place, addends in enumerate(zip(adder.left, adder.right, strict=True)):
             left, right = map(self.expression, addends)
-            # A carry fills its logic cell even if the sum is not read, so the LUT stays, to count.
+            # A carry fills its logic cell even if the sum is unused, so keep the LUT to have it
+            # counted.
             self.add(
                 f"{name}_L{place}",
                 "SB_LUT4",
@@ -108,7 +109,7 @@ class Ice40(Portable):
 
 
 def _pll(board: Board) -> Pll:
-    """While a PLL runs, its output takes the place of its pad's input."""
+    """The board's PLL. While it runs, its own pad cannot be read as an ordinary input."""
     pads = PLL_PADS.get(board.device[-2:].lower(), {}).get(str(board.package).lower())
     from_pad = pads is not None and board.clock.pin.upper() in pads
     if pads is None:
@@ -183,7 +184,7 @@ FAMILY = Family(
         pattern=r"iCE40(LP384|(LP|HX)[148]K|UP[35]K)",
         keys=("package",),
         io_standard="LVCMOS33",
-        # Learned wiring runs short of routes long before it runs short of cells.
+        # Learned connections use up the routing long before the design uses up the cells.
         most_luts=1200,
         pll=_pll,
         # The data sheet's error is for 0 to 85 degrees.

@@ -80,7 +80,7 @@ def _pll_instance(m: Module, pll: PllSetting, wiring: Wiring) -> Instance:
 
 
 def _loader_options(board: Board, cable: str | None, flash: bool) -> dict[str, str]:
-    """A USB-Blaster II needs firmware from Quartus, and flash needs a design for the part."""
+    """A USB-Blaster II needs firmware from Quartus, and writing flash needs the part's name."""
     options = {}
     has_blaster_2 = board.loader in ("de10nano", "de0nanoSoc", "de1Soc")
     if cable == "usb-blasterII" or (has_blaster_2 and not cable):
@@ -120,6 +120,7 @@ FAMILY = Family(
     chain=Chain(fits_wires, closed=True),
     has_logic_cells=False,
     delays=generic.FAMILY.delays,
+    # Cyclone V is of the 7 series' generation, and far slower than UltraScale+.
     device_delays={"5C": xilinx.ARTIX_7._replace(source="Artix-7, whose delays this part borrows")},
     ram=Ram(
         10240, ((256, 40), (512, 20), (1024, 10), (2048, 5), (4096, 2), (8192, 1)), least_use=0.05
@@ -169,6 +170,5 @@ FAMILY = Family(
             },
         ),
         loader_options=_loader_options,
-        # Cyclone V is of the 7 series' generation, and far slower than UltraScale+.
     ),
 )

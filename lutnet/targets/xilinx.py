@@ -175,7 +175,7 @@ def _pll_instance(m: Module, pll: PllSetting, wiring: Wiring) -> Instance:
 
 
 def _loader_options(board: Board, cable: str | None, flash: bool) -> dict[str, str]:
-    """Flash is written through a design for the part, which a board's name otherwise implies."""
+    """Writing flash needs the part's name, unless the loader knows it from the board's name."""
     part = re.fullmatch(r"(xc7[a-z]\d+t?)[il]?([a-z]{3,4}\d+).*", board.device.lower())
     return {"--fpga-part": part[1] + part[2]} if flash and part and not board.loader else {}
 
@@ -214,7 +214,7 @@ FAMILY = Family(
         one_exit=True,
     ),
     has_logic_cells=False,
-    # A fit to Vivado's reports of loosely constrained designs, in which a level has its carries.
+    # Fitted to Vivado's reports of loosely constrained designs. A level includes its carry logic.
     delays=Delays(240, 430, 430, 430, 0, "UltraScale+ at speed -2"),
     device_delays={"x[acq]7": ARTIX_7},
     ram=Ram(18432, SHAPES_18K, distributed=((32, 14, 8), (64, 7, 8)), shifter=32),

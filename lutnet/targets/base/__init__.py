@@ -1,1 +1,1 @@
-"""The kinds of fact that a family states, and the parts that several families share."""
+"""The types that describe an FPGA family, and the parts that several families share."""

@@ -59,14 +59,14 @@ class Adder(NamedTuple):
         return family.chain.luts(len(self.left), carry_in=carry_in, carry_out=carry_out)
 
     def with_exit(self) -> "Adder":
-        """Add a position that adds nothing, if the last sum and the carry out are both read."""
+        """Append a zero position to bring the carry out, if it and the last sum are both read."""
         if UNUSED in self.outputs[-2:]:
             return self
         left, right, outputs = (*self.left, FALSE), (*self.right, FALSE), (*self.outputs, UNUSED)
         return self._replace(left=left, right=right, outputs=outputs)
 
     def ends(self, family: Family) -> int:
-        """The logic cells that placement adds to its LUTs."""
+        """The logic cells that placement adds at the chain's ends, beyond its LUTs."""
         if not family.chain.placer_adds_ends:
             return 0
         carries = {"carry_in": self.carry_in > ONE, "carry_out": self.outputs[-1] != UNUSED}
@@ -74,10 +74,10 @@ class Adder(NamedTuple):
 
 
 class MuxVoter(Table):
-    """A majority that a slice's wide multiplexer gives, from the two LUTs in front of it.
+    """A majority voter made of a slice's wide multiplexer and the two LUTs in front of it.
 
-    Each passes one copy on. A third LUT selects the first if that LUT's own output agrees with the
-    remaining copy, and so also sees an upset in it.
+    Each of those LUTs passes one copy on. A third LUT selects the first if that LUT's output agrees
+    with the remaining copy, so it also detects an upset in the first LUT.
     """
 
     __slots__ = ()

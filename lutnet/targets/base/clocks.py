@@ -9,11 +9,11 @@ from amaranth.hdl import Instance, Module, Signal
 from lutnet.errors import LutnetError
 
 TOLERANCE = 0.05
-"""How far from the wanted clock the nearest one may be."""
+"""The greatest relative difference allowed between the wanted clock and the PLL's."""
 
 
 class PllSetting(NamedTuple):
-    """`source` MHz, divided by `before`, times `multiply`, is the VCO, which `after` divides."""
+    """The VCO runs at `source` MHz / `before` * `multiply`, and the output at that / `after`."""
 
     source: float
     before: int
@@ -76,7 +76,7 @@ class Oscillator(NamedTuple):
     instance: Callable[[float, Signal], Instance]
     """Makes the primitive, from one of `rates` and the net to drive."""
     devices: str
-    """A pattern for those that have it."""
+    """A pattern for the names of the devices that have this oscillator."""
     rates: tuple[float, ...]
     """The frequencies that it can make, in MHz."""
     error: float

@@ -14,7 +14,7 @@ create_clock -name clk -period {period:.3f} [get_ports clk]
 set_false_path -from [get_ports rx]
 set_false_path -to [get_ports tx]
 """
-"""The clock's constraint in Synopsys's language, which the vendors' tools share."""
+"""The timing constraints in SDC, which the vendors' tools share."""
 
 
 class Nextpnr(NamedTuple):
@@ -24,7 +24,7 @@ class Nextpnr(NamedTuple):
     """What pip installs."""
     options: Callable[[Board], Sequence[str]]
     constraints: str
-    """The file's suffix."""
+    """The suffix of the pin constraints file."""
     constrain: Callable[[str, str, str], str]
     """Makes a constraint from a port, its pin and the I/O standard. It pulls an idle `rx` high."""
     pack: Callable[[Board], Sequence[str]]
@@ -62,9 +62,9 @@ class Devices(NamedTuple):
     io_standard: str
     """The family's name for the 3.3 V standard."""
     most_luts: int
-    """The largest budget that is chosen unasked. More takes long to train and to place."""
+    """The largest default LUT budget. A larger design takes long to train and to place."""
     pll: Callable[[Board], Pll]
-    """It raises a LutnetError if the board cannot use one."""
+    """Gives the board's PLL, or raises a LutnetError if the board cannot use one."""
     oscillator: Oscillator | None
     tools: Nextpnr | VendorTool
     loader_options: Callable[[Board, str | None, bool], Mapping[str, str]] = lambda *_: {}

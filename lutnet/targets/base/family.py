@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from lutnet.targets.base.style import Portable
 
 Atom = tuple[int, ...]
-"""The bits that the first positions of a carry chain can add, by column, with the carry-in."""
+"""The bits that a chain's first positions can add from each column, counting the carry in."""
 
 SHAPES_18K = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 BLOCK = 8
-"""The positions of a CARRY8, and the LUTs that an UltraScale+ device has for each of them."""
+"""The positions in a CARRY8. An UltraScale+ device also has this many LUTs per CARRY8."""
 _USUAL_CELLS = 700
 _LIKELY_SHARE = (0, 0.5, 0.5, 0.65, 0.85, 0.95)
 
@@ -34,7 +34,7 @@ class Chain:
     """Whether one position can compute these two addends."""
     atoms: tuple[Atom, ...] = ((3,),)
     shortest: int = 2
-    """Below this many positions, the cells that enter and leave the chain outweigh its use."""
+    """A shorter chain is not worth the cells that it takes to enter and leave it."""
     in_pairs: bool = False
     """Positions come two to a cell, and even a carry in of 0 takes one."""
     closed: bool = False
@@ -44,13 +44,13 @@ class Chain:
     bypasses_luts: bool = False
     """The carry is made from the addends themselves, so only the sums pass through LUTs."""
     placer_adds_ends: bool = False
-    """Synthesis counts the positions alone. The cells of `closed` and `in_pairs` come later."""
+    """Synthesis counts only the positions. Placement adds cells for `closed` and `in_pairs`."""
     in_blocks: bool = False
-    """The chain lies behind its LUTs, in blocks of `BLOCK` positions that it cannot share."""
+    """The chain follows its LUTs, in blocks of `BLOCK` positions that chains cannot share."""
     one_exit: bool = False
-    """A position gives out its sum or its carry, so a last carry leaves as a further sum."""
+    """A position can output its sum or its carry, not both, so the carry out needs one more."""
     inferred: int = 0
-    """The further positions of those blocks that a chain takes if synthesis infers it."""
+    """The extra positions that a chain takes in its blocks when synthesis infers it."""
 
     def luts(self, positions: int, *, carry_in: bool, carry_out: bool) -> int:
         """The LUTs of a chain, as synthesis counts them."""
@@ -69,17 +69,17 @@ class Chain:
 
 
 def fits_wires(left: Function, right: Function) -> bool:
-    """Whether a position can add these two addends, in a chain that takes nets as they are."""
+    """Whether a position can add these two addends, in a chain that takes only plain nets."""
     return left.is_wire and right.is_wire
 
 
 class Delays(NamedTuple):
-    """Picoseconds, each with the wire that leads to the cell."""
+    """Cell delays in picoseconds, each including the routing that leads to the cell."""
 
     register: int
     table: int
     node: int
-    """A trained table, whose sources lie anywhere in a design of the usual size."""
+    """The delay of a trained table, whose sources may lie anywhere in a design of typical size."""
     chain: int
     position: int
     source: str = ""
@@ -91,8 +91,7 @@ class Delays(NamedTuple):
         return (self.table + self.node) // 2
 
     def node_among(self, cells: int) -> int:
-        """The delay of a trained table among `cells` cells. Its wires grow with their square
-        root."""
+        """A trained table's delay in a design of `cells` cells. Routing grows as sqrt(cells)."""
         return round(self.table + (self.node - self.table) * (cells / _USUAL_CELLS) ** 0.5)
 
 
@@ -137,10 +136,10 @@ class Family:
     """The most inputs of a table that LUTs and their dedicated multiplexers can hold."""
     chain: Chain
     has_logic_cells: bool
-    """A flip-flop with no LUT in front, or the end of a chain, fills the place of a LUT."""
+    """Whether a flip-flop with no LUT in front, or the end of a chain, takes up a LUT's site."""
     delays: Delays
     device_delays: Mapping[str, Delays]
-    """By a pattern for the start of its name, those of a device that is unlike the family's."""
+    """The delays of devices that differ from the family's, by a pattern for the name's start."""
     ram: Ram
     estimates: Estimates
     style: type[Portable]
@@ -161,12 +160,12 @@ class Family:
         return self
 
     def footprint(self, cells: int, blocks: int) -> int:
-        """The share of a device, in LUTs, of so many placed logic cells and carry blocks."""
+        """The share of a device, in LUTs, that these placed logic cells and carry blocks take."""
         # Where there are logic cells, the placer drives each constant from one.
         return max(cells + (2 * self.has_logic_cells if cells else 0), BLOCK * blocks)
 
     def share(self, inputs: int) -> float:
-        """The LUTs that a table of so many inputs is likely to take: small ones often pair up."""
+        """The likely LUTs for a table with `inputs` inputs. Small tables often pair up."""
         if inputs > self.dual_inputs:
             return 1 << max(0, inputs - self.lut_inputs)
         return _LIKELY_SHARE[inputs]

@@ -85,7 +85,7 @@ class CellType(NamedTuple):
     select: str | None = None
     """The pin of a carry cell that only the LUT beside it can drive."""
     links: tuple[str, str] | None = None
-    """The pins that join a carry cell to its neighbours, if a chain takes more than its LUTs."""
+    """The pins that link carry cells into a chain, if a chain takes more area than its LUTs."""
     reaches: Callable[[JsonCell, str, int, str, int], bool] = lambda *_: True
     """Whether a bit of an input pin has a path to a bit of an output pin."""
     logic: Callable[[CellLogic], object] | None = None
@@ -96,12 +96,12 @@ REGISTER, BLOCK_RAM = CellType(ffs=1, clocked=True), CellType(blocks=1, clocked=
 
 
 def lut_ram(luts: int) -> CellType:
-    """A memory or shift register that fills so many LUTs."""
+    """A memory or shift register that fills `luts` LUTs."""
     return CellType(luts=luts, clocked=True)
 
 
 def lut(table: str | int, inputs: str, output: str) -> CellType:
-    """A LUT whose table is a parameter, or fixed. It has the first so many of `inputs`."""
+    """A LUT with a fixed table, or one in the parameter `table`. LUTn uses the first n `inputs`."""
 
     def logic(cell: CellLogic) -> None:
         pins = cell.nets(inputs)[: int(cell.kind[-1]) if isinstance(table, str) else None]
@@ -121,7 +121,7 @@ def gate(table: int, inputs: str, output: str, *, carry: int = 0, muxes: int = 0
 
 
 def register(data: str, *, clear: str = "", preset: str = "", **tied: int) -> CellType:
-    """A flip-flop. Synthesis may move logic to a synchronous set or reset, but not hold."""
+    """A flip-flop with a synchronous set or reset. The pins in `tied` must be at those levels."""
 
     def logic(cell: CellLogic) -> None:
         if any(pin in cell.pins and cell[pin] != level for pin, level in tied.items()):
@@ -136,9 +136,9 @@ class Library(NamedTuple):
     """How Yosys synthesises for a family, and the cells that result."""
 
     family: str
-    """Whose cells they are."""
+    """The family that the cells belong to."""
     synthesis: str
-    """No script lets logic hide from the count in DSPs or wide multiplexers."""
+    """The Yosys command. It must not hide logic from the count in DSPs or wide multiplexers."""
     models: tuple[str, ...]
     """Yosys's simulation models, as paths in its `share` folder."""
     models_ram: bool
@@ -152,7 +152,7 @@ class Library(NamedTuple):
     select_drivers: tuple[str, ...] = ()
     """The outputs of a LUT that can drive a carry cell's `select`."""
     script_without_ram: str = "{synthesis}"
-    """The steps of `synthesis` that a core without RAM needs, where the others take long."""
+    """A faster script for a core without RAM, which skips the slow steps that only RAM needs."""
 
     def script(self, *, ram: bool, pads: bool = False) -> str:
         """The synthesis command. With `ram` it may infer block RAM, LUT RAM and shift registers."""

@@ -23,7 +23,7 @@ class Portable:
     """The attributes of a triplicated net, where `keep_hierarchy` does not keep copies apart."""
     redundant_register: ClassVar[dict[str, int]] = {}
     clear_needs_enable = False
-    """Whether a flip-flop ignores its clear unless it is enabled, so that a gate must join them."""
+    """Whether a flip-flop's clear works only when it is enabled, so a gate must OR the two."""
     longest_shift = 0
     """The most flip-flops that `shift` can put in one LUT."""
 
@@ -42,8 +42,8 @@ class Portable:
         self.m.d.comb += output.eq(self.expression(function))
 
     def adder(self, adder: Adder) -> None:
-        # As a subtraction, whose operands synthesis cannot swap: the carry chain then takes the
-        # wires on the left as they are, and each position needs one LUT.
+        # Written as a subtraction, so that synthesis cannot swap the operands. The carry chain then
+        # takes the left-hand wires directly, and each position needs one LUT.
         carry = self.wire(adder.carry_in)
         left = Cat(carry, *map(self.expression, adder.left), HIGH)
         right = Cat(~carry, *(self.expression(~addend) for addend in adder.right), LOW)
@@ -92,7 +92,8 @@ class WideMuxes(Portable):
         low, high, agree = (Signal(name=f"{name}{part}_O") for part in "ABS")
         self.lut(f"{name}A", literal(third), low)
         self.lut(f"{name}B", literal(first), high)
-        # ECP5 has a pin for the high half beside the multiplexer's, but none for the low.
+        # On ECP5 the high LUT's output can be read as well as the multiplexer's, but the low LUT's
+        # cannot.
         behind = type(self)(self.m, lambda net: high if net == first else self.wire(net))
         behind.lut(f"{name}S", ~differ(literal(first), literal(second)), agree)
         self.mux(name, 5, agree, low, high, self.wire(table.outputs[0]))
@@ -122,7 +123,7 @@ def adder_name(adder: Adder) -> str:
 
 
 def differ(left: Function, right: Function) -> Function:
-    """When a position passes its carry on. Otherwise its carry out is either addend."""
+    """The propagate signal of an adder position. Where it is 0, the carry out is either addend."""
     return apply(0b0110, (left, right))
 
 
@@ -131,5 +132,5 @@ def padded(nets: Sequence[int], count: int) -> list[int]:
 
 
 def init_of(function: Function, nets: Sequence[int], pins: int) -> Const:
-    """The table of a LUT with so many `pins`, of which the first are on `nets`."""
+    """The INIT value of a LUT with `pins` inputs, the first of which are on `nets`."""
     return Const(function.over(padded(nets, pins)), 1 << pins)

@@ -55,7 +55,7 @@ def _sigmoid(x: Value, rounded: bool) -> Value:
 
 
 def _elu(x: Value, fast: bool) -> Value:
-    """fastELU's five steps come to 2 * ((x - 3) >> 2), held at -1.0, save that code -1 gives 0."""
+    """fastELU's five steps reduce to 2 * ((x - 3) >> 2), clamped at -1.0. Code -1 gives 0."""
     is_real = x[:-1].any()
     if not fast:
         return Mux(x[-1], Cat(x[1:-1], is_real, 1), x)

@@ -1,8 +1,9 @@
 """Gathering the loose wires between modules into buses that are named after their sources.
 
 Amaranth gives a module a port for every net that crosses its boundary, and names it after the net.
-This rewrites its RTLIL so that instance `a` gives one bus `a_out`, which its readers take whole.
-What the parent's own logic gives it comes on `a_in`. Ports with a name of their own stay.
+This module rewrites the RTLIL so that instance `a` drives one bus `a_out`, which its readers take
+whole. Signals from the parent's own logic arrive on `a_in`. Explicitly named ports stay as they
+are.
 """
 
 import re
@@ -38,7 +39,8 @@ def with_buses(text: str) -> str:
     bodies = dict(_MODULE.findall(text))
     top = next(iter(bodies))
     _gather(bodies, top, {}, taken)
-    # Verification looks for a node's wire in its layer, so only the top loses those.
+    # Verification looks for a node's wire in its layer, so node wires are removed only from the top
+    # module.
     bodies = {
         name: _without_idle(body, _LOOSE if name == top else r"\\port_\S+")
         for name, body in bodies.items()
@@ -60,7 +62,7 @@ def _gather(
         wires.append(f"  wire width {width} {name}\n")
         return _Bus(name, width)
 
-    # For each submodule and direction: each loose bit inside it, and the bit here that it meets.
+    # For each submodule and direction: the bit of this module that each loose port bit connects to.
     crossings: dict[tuple[str, str], dict[Bit, Bit]] = {}
     outputs: dict[str, _Bus] = {}
     for child, instance, pins in cells:

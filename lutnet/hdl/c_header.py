@@ -48,7 +48,8 @@ def c_header(network: Network, ports: PortMap) -> str:
     results = [output.value for output in network.outputs]
     results += [n for each in network.outputs if each.score_port in names for n in each.scores]
     indices = {each.wrapper_port: each.value for each in ports.inputs if each.wrapper_port}
-    # Outputs come before scores. Two of them may be one value, so that cannot tell their places.
+    # Outputs come before scores. Two of them may be the same value, so their places are counted and
+    # not looked up by value.
     places = {output.port: place for place, output in enumerate(network.outputs)}
     scores = iter(range(len(places), len(results)))
     found = [(w.wrapper_port, places[w.port] if w.target else next(scores)) for w in ports.outputs]
@@ -101,7 +102,8 @@ class _Program:
                 self.calls.append((layer, len(self.runs), start))
                 self._add_run(layer.nodes, network.ranges, start)
             start += layer.size
-        # On planes, a sum takes an addition for every bit that is set in a weight.
+        # Bit-sliced evaluation takes an addition for every set bit of a weight, so it suits only
+        # simple weights.
         self.suits_planes &= sum(map(int.bit_count, self.numbers)) <= 4 * len(self.sources)
 
     def _add_run(self, nodes: Sequence[Node], ranges: Sequence[ValueRange], start: int) -> None:
@@ -141,12 +143,12 @@ class _Program:
         return max(ranges[source].width for source in node.sources), ()
 
     def _reserve(self, count: int) -> int:
-        """The place of so many more numbers in the state."""
+        """Reserve `count` more numbers in the state, and return the index of the first."""
         self.delayed += count
         return self.delayed - count
 
     def _add_block(self, nodes: Sequence[Node], inputs: list[ValueRange]) -> int:
-        """Add nodes that have values of their own. Returns how many, with the inputs."""
+        """Add nodes that number their own values. Returns how many values, with the inputs."""
         ranges = list(inputs)
         for node in nodes:
             ranges.append(node.value_range([ranges[source] for source in node.sources]))
@@ -186,7 +188,7 @@ class _Program:
 
 
 def _planes(network: Network) -> dict[str, Any]:
-    """The layout of `batch.h.jinja`: a plane of zeros, the words as memory has them, the nodes."""
+    """The bit planes of `batch.h.jinja`: one of zeros, then the input words, then the nodes."""
     words, bits = len(network.inputs), 8 * word_type(network.input_ranges).itemsize
     widths = (each.width for each in network.ranges[words:])
     firsts = [

@@ -17,8 +17,7 @@ from lutnet.targets.families import FAMILIES, FamilyName
 def companion_files(
     network: Network, ports: PortMap, family: FamilyName, sources: Sequence[str]
 ) -> dict[str, bytes]:
-    """The files by their paths in an output folder, in which the Verilog has the paths
-    `sources`."""
+    """The files, by their paths in the output folder. `sources` are the Verilog's paths there."""
     name, has_primitives = ports.module, FAMILIES[family].style.has_primitives
     fields = {"name": name, "ports": ports, "sources": sorted(sources)}
     files = {

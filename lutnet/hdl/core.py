@@ -92,7 +92,7 @@ class Core(Component):
             self.design.ports, self.enables
         )
         self.instances = [f"{name}_Layer" if name in taken else name for name in names] or ["Delay"]
-        """The name of each layer's submodule. Capitals keep other names apart from the layers'."""
+        """The name of each layer's submodule. A capital letter avoids clashes with layers."""
         self.kept = _kept_modules(self.design)
         """For each cell, the submodule of its layer that holds it, or "" for none."""
         outputs = {name: Out(len(nets)) for name, nets in self.design.ports.items()}
@@ -164,7 +164,7 @@ class Core(Component):
 
 
 def _kept_modules(design: Mapped) -> list[str]:
-    """Synthesis keeps these apart, and so can neither restructure levels nor merge copies."""
+    """Each cell's `keep_hierarchy` module, so that synthesis cannot merge levels or copies."""
     names = []
     for cell, level in zip(design.flat, levels(design.flat, design.size), strict=True):
         name = "" if design.family.style.has_primitives else f"Level{level}"

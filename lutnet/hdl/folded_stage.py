@@ -20,9 +20,9 @@ _POOL = ("pool_row", "pool_column")
 class FoldedStage(Stage):
     """Pixels go into a circular buffer, and a row of results starts once its rows are all there.
 
-    A tile then takes a clock each to be read, counted, added to its totals and, if it was the
-    last, shifted into the result. All of that stands still while a result waits. It is ready, on
-    the last slice of a pixel, whenever the buffer has room.
+    A tile then takes one clock for each step: it is read, counted, added to the totals and, if it
+    was the last, shifted into the result. The whole pipeline stalls while a result waits. The input
+    is ready, on the last slice of a pixel, whenever the buffer has room.
     """
 
     def __init__(self, plan: Folded, gives: Sequence[int], registers: int, whole: Plan) -> None:
@@ -77,7 +77,7 @@ class FoldedStage(Stage):
         return m
 
     def _write(self, m: Module, port: Any, room: Value) -> Value:
-        """Gives whether a row of the buffer is being completed."""
+        """Write pixels to the buffer. Returns a strobe for the write that completes a row."""
         sweep, bits = self.plan.sweep, self.plan.word_bits
         takes = self.i.valid & room
         loops = Loops(m, takes, word=sweep.axes[1].size, joined=sweep.joined, part=sweep.slices)
@@ -109,7 +109,8 @@ class FoldedStage(Stage):
             strides |= {loop: step * words for loop, step in steps.items()}
             start -= axis.padding * words
             if axis.padding:
-                # Before the map it wraps round, and so is past the end too.
+                # A negative position wraps round to a large one, so one comparison finds the
+                # padding on both sides.
                 width = (axis.size + axis.padding - 1).bit_length()
                 flags.append(loops.linear(f"at_{name}", width, -axis.padding, **steps) >= axis.size)
         lap = sweep.axes[0].size * sweep.row_words
@@ -138,8 +139,8 @@ class FoldedStage(Stage):
             return self.later(m, "weight", address, 1)
         if not words.size:
             return Const(0, 0)
-        # Repeats fill the blocks to the brim. Yosys 0.71 lets the undefined bits of a part-filled
-        # iCE40 block spoil their neighbours, and it would drop a column of zeros.
+        # Fill the blocks completely by repeating the data. Yosys 0.71 lets the undefined bits of a
+        # part-filled iCE40 block corrupt their neighbours, and it would drop a column of zeros.
         *_, depth, width = in_blocks(self.family, *words.shape)
         filled = np.pad(words, ((0, depth - len(words)), (0, width - words.shape[1])), "wrap")
         init = [int(to_hex(word), 16) for word in filled]
@@ -150,7 +151,7 @@ class FoldedStage(Stage):
     def _collect(
         self, m: Module, summed: Value, totals: Sequence[Value], extras: Value, opens: Value
     ) -> None:
-        """Shift a group's results in, or pool them with those at the top unless a pool `opens`."""
+        """Shift in a group's results if a pool window `opens`, or else pool them with the last."""
         plan = self.plan
         if plan.layer.sign:
             words = [total[-1] for total in totals]

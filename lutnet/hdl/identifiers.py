@@ -26,9 +26,10 @@ VHDL_RESERVED = frozenset(_VHDL.split())
 def identifiers(texts: Sequence[tuple[str, str]], taken: Iterable[str] = ()) -> list[str]:
     """A name for each (text, prefix). No two are the same even if case is ignored.
 
-    A legal text stays as it is. Otherwise its accents go and its other signs become underscores.
-    It gets the prefix if it is then reserved or starts with a digit, and a checksum of the text if
-    it would be confused with another. So a name does not depend on the order of the texts.
+    A legal text stays as it is. Otherwise its accents are removed and other symbols become
+    underscores. It gets the prefix if it is then reserved or starts with a digit, and a checksum of
+    the text if it would be confused with another. So a name does not depend on the order of the
+    texts.
     """
     reserved = {*RESERVED, *VHDL_RESERVED, *map(str.lower, taken)}
     names = []

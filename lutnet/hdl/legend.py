@@ -13,9 +13,10 @@ from lutnet.netlist.network import Bus, Network, Output, Scores
 from lutnet.netlist.window import Shape
 
 _MOST_LISTED = 16
-"""More categories than this, or more features whose names differ only in digits, are summed up."""
+"""More categories than this, or more features whose names differ only in digits, are summarised."""
 _LONGEST_TEXT = 100
-# A macro, either end of a comment, or the gap in a directive that tools look for in comments.
+# Text that a tool could act on: a macro, either end of a comment, or the separator in a synthesis
+# directive.
 _ACTIVE = re.compile(
     r"`|/(?=[*/])|(?<=\*)/"
     r"|(synthesis|synopsys|pragma|verilator|altera|xilinx|cadence|exemplar|translate)[ _]",

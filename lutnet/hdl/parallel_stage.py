@@ -12,10 +12,10 @@ from lutnet.netlist.streams.parallel import Parallel
 
 
 class ParallelStage(Stage):
-    """The pixel that completes a window passes its registers, if any, and then the logic's.
+    """A pixel that completes a window passes through the window's registers and then the logic.
 
-    It is ready whenever its last result has gone or is going, except while it shifts the padding
-    below a frame in.
+    The stage is ready whenever its last result has been or is being taken, except while it shifts
+    in the padding below a frame.
     """
 
     def __init__(self, plan: Parallel, gives: Sequence[int], registers: int, whole: Plan) -> None:

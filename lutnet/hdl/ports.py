@@ -141,7 +141,7 @@ class Stream(Record):
 
 
 class PortMap(Record):
-    """All that is needed to drive a core: `sim/ports.json`. Release 0.2.0 left out the optional."""
+    """All that is needed to drive a core: `sim/ports.json`. Release 0.2.0 had fewer fields."""
 
     module: str
     """The core's name."""
@@ -267,8 +267,7 @@ def _words(
 
 
 def _wrapper(design: MappedDesign, words: Sequence[Slice], bus_width: int) -> Wrapper:
-    """Describe the wrapper. Its controls are the same for any pipeline, so no instance of it
-    breaks."""
+    """Describe the wrapper. Its controls stay the same when the pipeline depth changes."""
     controls = [each for each in CONTROLS if design.plan or not each.endswith("_ready")]
     ports = [Port(name=n, direction=_HANDSHAKES.get(n, "input"), width=1) for n in controls]
     if not words[0].wrapper_port:
@@ -278,8 +277,8 @@ def _wrapper(design: MappedDesign, words: Sequence[Slice], bus_width: int) -> Wr
         for w in words
         if (name := w.wrapper_port)
     ]
-    # A stream's two handshakes pass a gate each. Otherwise the valid bits need one for their reset
-    # where that waits for the enable, and the delays need an enable at each stage.
+    # A stream's two handshakes need a gate each. Otherwise the valid bits need one gate on families
+    # whose reset works only when enabled, and the delays need an enable at each stage.
     stages = 0 if design.plan else design.options.pipeline
     luts = 2 if design.plan else bool(stages) + bool(design.network.history) * (stages + 1)
     if design.network.framing:  # Each enable and each clear passes a gate, and so does the reset.

@@ -42,7 +42,7 @@ class Stage(Component):
     def compute(
         self, m: Module, name: str, logic: Block, clocks: int, *inputs: Value
     ) -> list[Value]:
-        """The outputs of `logic`, as the mapper builds it, so many clocks later."""
+        """The outputs of `logic`, as the mapper builds it, `clocks` clocks later."""
         core = Core(logic, family=self.family, goal=self.goal, pipeline=clocks)
         m.submodules[name] = EnableInserter(self.runs)(core)
         m.d.comb += core.x.eq(Cat(*inputs))
@@ -81,7 +81,8 @@ def register(m: Module, name: str, value: Value, enable: Value, *, reset: bool =
 def memory(
     m: Module, name: str, style: Style, width: int, depth: int, init: Sequence[int] = ()
 ) -> Memory:
-    # No word is used that was read while it was being written, so synthesis need not arbitrate.
+    # A word that is read while being written is never used, so synthesis need not add collision
+    # logic.
     attributes = {"ram_style": style, "no_rw_check": 1}
     m.submodules[name] = made = Memory(shape=width, depth=depth, init=init, attrs=attributes)
     return made

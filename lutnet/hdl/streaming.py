@@ -79,7 +79,7 @@ class StreamCore(Component):
         return m
 
     def _unsigned_pixel(self) -> Value:
-        """Stages take each word less its offset. In two's complement, that inverts a sign bit."""
+        """The pixel with each word's offset subtracted, which inverts a signed word's top bit."""
         link, words = self.plan.stages[0].link, []
         given = split(self.i.payload, [each.width for each in link.reads])
         for word, (low, _), offset, width in zip(

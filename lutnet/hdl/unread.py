@@ -19,7 +19,7 @@ def unread_bits(network: Network) -> list[tuple[int, ...]]:
 
 
 def read_bits(network: Network) -> list[int]:
-    """The other bits, by their places in the input words side by side."""
+    """The bits that are read, by their positions in the concatenated input words."""
     masks = zip(_read(network, network.results), network.inputs, strict=False)
     flags = (mask >> n & 1 for mask, word in masks for n in range(word.bits))
     return [place for place, is_read in enumerate(flags) if is_read]
@@ -57,7 +57,7 @@ def _read_channels(layer: AnyLayer, channels: Sequence[ValueRange]) -> list[int]
 
 
 def _read_by(node: Node, mask: int, ranges: Sequence[ValueRange]) -> Sequence[int]:
-    """The bits of each source that the bits in `mask` need. A negative mask has no end."""
+    """The bits of each source that the bits in `mask` need. A negative mask includes all above."""
     match node:
         case Lut():
             pins = support(node.table, len(node.sources))

@@ -157,10 +157,11 @@ def convert(
 ) -> str:
     """The Verilog file of any Amaranth design, with `ports` as Amaranth's own `convert` has them.
 
-    `notes` are comment lines for the top of the file.
-    Submodule `S` is of module `name_S`. A core's are of `name_layer_S`, by `inner`.
-    `muxes` leaves no `always @*`, which SystemVerilog does not run at time 0; it suits no Switch.
-    The last `ports` may be `tied_high`. A copy of the top module, `name_enabled`, then has them.
+    `notes` are comment lines for the top of the file. Submodule `S` becomes module `name_S`, with
+    `inner` inserted before `S`, as in a core's `name_layer_S`. `muxes` writes multiplexers in place
+    of `always @*`, which SystemVerilog does not run at time 0. Do not use it with a Switch. The
+    last `ports` may be `tied_high` inside the top module. A copy of that module, `name_enabled`,
+    keeps them as ports.
     """
     notes = notes or f"// Made by lutnet {__version__}.\n"
     header = _HEADER.format(title=title or f"Module {name}.", notes=notes)
@@ -216,7 +217,8 @@ def _probes(network: Network, core: Core) -> tuple[Probe, ...]:
         if not (isinstance(cell, Table) and cell.is_wire)
         for net in cell.outputs
     }
-    # Before merging, since a table that has moved into a later layer still reads these.
+    # Use the cells from before merging, since a table that was merged into a later layer still
+    # reads these nets.
     tables = [cell for cell in design.unoptimised.cells if isinstance(cell, Table)]
     layers = {table.outputs[0]: table.layer for table in tables}
     fed = {net for table in tables for net in table.inputs if layers.get(net) == table.layer}

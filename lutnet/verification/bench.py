@@ -62,7 +62,8 @@ class Bench:
         drivers |= {wires(tap)[0]: (tap, 0) for tap in reversed(forced)}
         hardware, pins = design.circuit([w for tap in outputs for w in wires(tap)], drivers)
         nodes, leaves = _cone(network, [tap.value for tap in outputs], cuts)
-        # Of the values that share a forced wire, the first is drawn and the others follow it.
+        # Of the values that share a forced wire, only the first is drawn at random. The others are
+        # derived from it.
         drawn = {drivers[cuts[leaf][1]][0].value if leaf in cuts else leaf for leaf in leaves}
         self.strays = {drivers[wire][0].value for wire in pins} - drawn
         """The sources that the hardware reads and the Network does not."""
@@ -99,7 +100,7 @@ class Bench:
         self._pins = len(pins)
         self._history = network.history * any(isinstance(node, Delay) for node in self.nodes)
         self._at_rest = not forced
-        """Whether the delays start as the Network's do, and not with what went before."""
+        """Whether the delays start at rest, and do not hold an earlier run's data."""
         self._input_cycles = _by_cycle([drivers[wire][0].cycle for wire in pins])
         self._output_cycles = _by_cycle([tap.cycle for tap in outputs for _ in range(tap.width)])
         self._latency = max([*self._input_cycles, *self._output_cycles], default=0)
@@ -127,7 +128,7 @@ class Bench:
     def _stream(self, pins: Planes) -> Planes:
         if not self._latency:
             return self._hardware.run(pins)
-        # Noise before and after the samples shows up a path with a register too few or too many.
+        # Noise before and after the samples exposes a path with a register too few or too many.
         shape = (len(pins) + self._latency, self._pins, WORDS)
         stream = np.random.PCG64(0).random_raw(shape)
         for cycle, bits in self._input_cycles.items():

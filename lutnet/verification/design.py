@@ -58,7 +58,7 @@ class _Manifest(Record):
     output: Literal["class", "scores"] = "class"
     device: str | None = None
     strategy: Strategy | None = None
-    """Release 0.2.0 had one for each goal, and its budget was for the LUTs alone."""
+    """None in folders from release 0.2.0, where the goal fixed it and budgets counted only LUTs."""
     triplicated: tuple[int, ...] = ()
     files: tuple[Annotated[str, Field(pattern=r"^(rtl|sim)/\w+\.\w+$")], ...]
     """The files that `design_files` made."""

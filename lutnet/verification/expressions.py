@@ -102,7 +102,8 @@ class ExpressionParser(Tokens):
     def _read(self) -> None:
         kind = self._kinds[name := self._declared_name()]
         if kind not in CONSTANTS and name not in self._assigned:
-            # Blocks may share an integer, as the counter of their loops, so it holds no value.
+            # Blocks may share an integer as their loop counter, so its value is valid only in the
+            # block that sets it.
             if kind == "integer":
                 raise self.refuse(f"reading the integer {name} outside the block that sets it")
             if self._block:

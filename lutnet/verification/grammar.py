@@ -14,7 +14,7 @@ _GATES = ("and", "nand", "or", "nor", "xor", "xnor", "not", "buf")
 _PORTS = ("input", "output")
 _TYPES = ("wire", "reg", "logic", "integer")
 _DIRECTIVE = re.compile(r"`(timescale\s.*|default_nettype\s+(none|wire)|resetall)")
-# These guide how logic is built, and leave what it computes alone.
+# These attributes guide how logic is built, and do not change what it computes.
 _ATTRIBUTES = re.compile(
     "keep|keep_hierarchy|dont_touch|dont_merge|preserve|noprune|mark_debug|max_fanout"
     "|syn_(keep|preserve|noprune|hier)|r[ao]m_?style|no_rw_check"
@@ -78,7 +78,7 @@ class _Parser(ExpressionParser):
             raise self.refuse(f"the attribute {name}", place)
 
     def _header_entry(self, keywords: tuple[str, ...]) -> None:
-        """A name that has no keyword before it is declared like the one before, if at all."""
+        """One name in a header. Without a keyword, it has the type of the one before, if any."""
         self._attributes()
         if self.token in keywords:
             self._declarator(self._type())
@@ -227,7 +227,7 @@ class _Parser(ExpressionParser):
         for name, place in block.early_reads.items():
             if kind == "initial":
                 raise self.refuse(f"an initial value that depends on {name}", place)
-            # A simulator would give the value from the time before, and Yosys the new one.
+            # A simulator would give the value from the block's previous run, and Yosys the new one.
             if kind == "always @*" and name in block.written:
                 raise self.refuse(f"reading {name} before this block has set all of it", place)
         if kind == "always @*" and not block.early_reads:

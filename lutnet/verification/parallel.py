@@ -63,11 +63,11 @@ def check_layers(
     """Force the bits that each layer reads, to reach entries that earlier layers rarely address."""
     network, words = design.network, port_taps(design.ports.inputs, 0)
     wires = {probe: loaded.find(probe.net) for probe in probes}
-    # Forcing one bit of a number could put it out of its range.
+    # These wires are not forced. Forcing one bit of a number could put it out of its range.
     spared = {wires[p] for p in probes if network.ranges[p.value] != BIT or p.offset or p.position}
     # Forcing a wire that feeds its own layer would change nodes that do not read it in the model.
     spared |= {loaded.find(probe.wire) for probe in design.emitted.probes if probe.feeds_layer}
-    # So would forcing a delay, since a longer one of the same bit goes on from its flip-flop.
+    # Forcing a delay would also change longer delays of that bit, which share its flip-flops.
     delays = {layer.name for layer in network.layers if layer.kind == "delays"}
     spared |= {wires[probe] for probe in probes if probe.layer in delays}
     forced: list[Tap] = []
@@ -85,7 +85,7 @@ def check_layers(
 def _layer_bench(
     network: Network, loaded: Loader, words: Sequence[Tap], own: Sequence[Tap], forced: list[Tap]
 ) -> Bench | None:
-    """An edit may repeat a node's logic in place of reading its wire: then that is not forced."""
+    """A bench for one layer. A node is not forced if edited Verilog recomputes it elsewhere."""
     while True:
         cut = {loaded.find(probe.net) for probe in forced}
         timed = _timed_values(network, {probe.value for probe in forced})

@@ -68,7 +68,7 @@ def compare(got: NDArray, expected: NDArray, taps: Sequence[Tap]) -> Outcome:
 
 
 def renumbered(outcome: Outcome, samples: NDArray[np.intp]) -> Outcome:
-    """An outcome on some of the samples, in the numbers of them all."""
+    """Renumber an outcome on a subset of `samples` with their indices in the whole stimulus."""
     wrong, first = outcome
     return Outcome(samples[wrong], first and first._replace(sample=int(samples[first.sample])))
 

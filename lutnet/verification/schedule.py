@@ -21,7 +21,7 @@ class SampleSchedule(NamedTuple):
     due: NDArray[np.intp]
     """The clocks in which `y_valid` is high."""
     ends: NDArray[np.intp]
-    """For each of those, the samples that the core had taken in all when its window was whole."""
+    """For each of those clocks, the total samples taken when its window was complete."""
 
     @classmethod
     def of_windows(cls, framing: Framing, latency: int, count: int) -> "SampleSchedule":
@@ -60,7 +60,7 @@ class SampleSchedule(NamedTuple):
 
     @property
     def positions(self) -> NDArray[np.intp]:
-        """The sample that is on `x` in each clock. Where none is taken, it is some other."""
+        """The index of the sample on `x` in each clock. It is arbitrary where none is taken."""
         is_taken = self.valid & ~self.reset
         taken = is_taken.cumsum()
         return np.where(is_taken, taken - 1, np.arange(len(taken)) * 37 % taken[-1])

@@ -49,7 +49,8 @@ class SignalChecks:
     def as_written(self, subject: str, loaded: Loader) -> Iterator[Check]:
         seen = [probe for probe in self._probes if len(loaded.find(probe.net) or ()) == 1]
         self.unseen_layers = {str(probe.layer) for probe in set(self._probes).difference(seen)}
-        # The moving sums add up all that lies before them, and hold it a clock later.
+        # Faults before the moving sums show in the sums, so probe only from there on. Those values
+        # come a clock later.
         summed = (probe for probe in seen if probe.value in self._design.network.summed)
         yield from self.at_ports(subject, loaded, [p._replace(cycle=p.cycle + 1) for p in summed])
         if not self.stimulus.wrong:
@@ -96,7 +97,7 @@ class SignalBench:
         self._simulator, self._stalls = Simulator(circuit), "ce" in loaded.ports
 
     def stream(self, windows: Words, rng: np.random.Generator) -> tuple[Outcome, int, str | None]:
-        """Join `windows` into long streams. It gives the results compared too, and any fault."""
+        """Run `windows` as long streams. Returns the outcome, a result count and any fault."""
         network, taps = self._design.network, self._taps
         assert network.framing
         window = network.framing.window

@@ -90,7 +90,7 @@ def _read_verdict(scratch: Job, design: Design, words: Words, printed: str) -> O
 
 
 def _outcome(design: Design, words: Words, found: Sequence[tuple]) -> Outcome:
-    """`found` has the line of vectors of each mismatch, and what `_difference` takes."""
+    """`found` has each mismatch's line in the vectors file, and its got and expected bits."""
     first = _difference(design, *found[0]) if found else None
     outcome = Outcome(np.array([line for line, _, _ in found], np.intp), first)
     if found and design.ports.framing:

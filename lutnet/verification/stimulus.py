@@ -1,6 +1,6 @@
 """Inputs that find faults: corners, and random values directed at what reads them.
 
-Uniform noise alone leaves the top of a long sum and the bottom of a wide comparator untouched.
+Uniform noise alone never exercises the top bits of a long sum or the low bits of a wide comparator.
 """
 
 from collections import defaultdict
@@ -47,7 +47,7 @@ def corner_words(network: Network) -> Words:
 
 
 def directed_words(network: Network, count: int, rng: np.random.Generator) -> Words:
-    """Rows for the evaluator. The windows of a signal differ in their loudness and their pace."""
+    """Rows for the evaluator. The windows of a signal vary in amplitude and in rate of change."""
     if not network.framing:
         return directed_samples(network, count, rng)
     window, samples = network.framing.window, directed_samples(network, _POOL, rng)
@@ -101,7 +101,8 @@ class DirectedStimulus:
             if value_range != BIT:
                 values = rng.integers(*value_range, count, endpoint=True)
                 if column in self._summed:
-                    # In a quarter of the samples, words follow the bits to the ends of a sum.
+                    # In a quarter of the samples, words take the extreme that their random bit
+                    # picks, to drive sums to their limits.
                     ends = np.where(rows[:, column], value_range.high, value_range.low)
                     values = np.where(np.arange(count) >= count - count // 4, ends, values)
                 if column in self._limits:
@@ -111,14 +112,14 @@ class DirectedStimulus:
         return rows
 
     def _bits(self, count: int, rng: np.random.Generator) -> NDArray[np.uint8]:
-        """Half the samples are fair. In the others, ones are anywhere from absent to everywhere."""
+        """Random bits. Half the samples are uniform, and the others have any density of ones."""
         size, fair = count * len(self._ranges), count // 2
         raw = rng.bit_generator.random_raw(-(-size // 8)).astype("<u8", copy=False)
         noise = raw.view(np.uint8)[:size].reshape(count, len(self._ranges))
         density = np.concatenate([np.full(fair, 128), rng.integers(0, 256, count - fair)])
         bits = (noise < density.astype(np.uint8)[:, None]).view(np.uint8)
-        # Sums then take turns to sweep their whole range, signs allowed for, in small groups that
-        # keep close together: a near tie between the leaders is what exercises an argmax.
+        # Then drive each sum over its whole range, allowing for the signs of its weights. A few
+        # sums share each level, since a near tie for the top score is what exercises an argmax.
         for columns, negative in (self._sums[i] for i in rng.permutation(len(self._sums))):
             share = min(0.4, 4 / len(self._sums))
             chosen = fair + np.flatnonzero(rng.random(count - fair) < share)[:, None]

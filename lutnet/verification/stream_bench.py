@@ -37,7 +37,7 @@ class Pattern(NamedTuple):
     ready_run: float = 1
     ready_pause: float = 0
     reset_at: float = 0
-    """Until this clock it is sent other frames, which the reset has to abandon."""
+    """The clock at which to reset. Before it, the core gets other frames, which it must drop."""
 
 
 class Watch(NamedTuple):
@@ -67,8 +67,8 @@ def run_stream(
 ) -> Run:
     """Send `beats` and take the results, which are the first of `watches`.
 
-    The groups share out the words of a plane in turn. A core that makes a willing source and sink
-    wait for `patience` clocks is stuck.
+    Each of `patterns` drives one group of copies, and the words of a plane are dealt to the groups
+    in turn. A core is stuck if it makes a valid source and a ready sink wait `patience` clocks.
     """
     driven = [
         wire for port in (RESET, "x_valid", "y_ready", "x") for wire in loaded.find(port) or ()
@@ -123,7 +123,7 @@ def _drive(
             sends[g] = _goes_on(sends[g], valid_run, valid_pause)
             takes[g] = _goes_on(takes[g], ready_run, ready_pause)
             offered[g] = (offered[g] or sends[g] or resets) and sent[g] < len(beats)
-            # What is not a real beat is the complement of one.
+            # When no real beat is offered, the data is inverted, so that wrongly taking it shows.
             flip = _NONE if offered[g] and since >= 0 else _ALL
             for word in range(g, WORDS, groups):
                 values[inputs[0], word] = _ALL if resets else _NONE

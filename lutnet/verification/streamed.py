@@ -30,7 +30,7 @@ from lutnet.verification.testbench import frame_bits
 
 _CORNERS = 256
 _DEEP = 2 * LANES
-"""This many samples, all corners or random, are checked at every stage and sent with stalls."""
+"""The "deep" samples, all corners or random, are checked at every stage and sent with stalls."""
 _QUICK_CYCLES = 2000
 """A core with an interval up to this gets more patterns of stalls and more random samples."""
 _OTHER_CYCLES = {"verilator": 1_000_000, "icarus": 20_000, "amaranth": 5_000}
@@ -128,7 +128,7 @@ class StreamedChecks:
         return np.linspace(0, len(self.stimulus.words) - 1, count).astype(np.intp)
 
     def _patterns(self) -> list[Pattern]:
-        """A sink's pauses are long enough to fill every buffer, and each reset is in mid-frame."""
+        """Stall patterns. Some sink pauses fill every buffer, and each reset is mid-frame."""
         interval, latency = self._stream.interval, self._design.ports.latency
         pace = interval / self._stream.beats
         kinds = [

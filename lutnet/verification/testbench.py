@@ -63,7 +63,7 @@ def clock_levels(network: Network, ports: PortMap, windows: Words) -> tuple[Bits
     """A long stream for the core of a signal, and then some of `windows`, each after a reset.
 
     For each clock it gives the bits of `x`, `x_valid` and `rst`; those of the outputs and
-    `y_valid`; and the row of `windows` that a result is put down to.
+    `y_valid`; and the row of `windows` to which a wrong result is attributed.
     """
     assert ports.framing
     framing, latency, window = ports.framing, ports.latency, ports.framing.window

@@ -59,7 +59,7 @@ def verify_design(
     except OutsideSubsetError:
         if simulator not in ("icarus", "verilator"):
             raise
-        core = CoreSources(sources, ())  # That simulator's own reading is checked beside Yosys's.
+        core = CoreSources(sources, ())  # The chosen simulator checks its own reading too.
     wrapper = WrapperChecks(design, sources, core)
     # Yosys reads the Verilog while the Network's answers are worked out.
     with ThreadPoolExecutor(2) as background:

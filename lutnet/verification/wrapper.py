@@ -136,7 +136,7 @@ def _check_signal(
 
 
 def _check_streamed(ports: PortMap, sources: Sources, rng: np.random.Generator) -> Check:
-    """Compare the gates round an empty core with what they should be. The core has its checks."""
+    """Check the wrapper's gates around an empty core. The core is checked separately."""
     declared = ", ".join(f"{p.direction} [{p.width - 1}:0] {p.name}" for p in ports.ports)
     empty = ("empty.v", f"module {ports.module} ({declared}); endmodule".encode())
     assert ports.wrapper

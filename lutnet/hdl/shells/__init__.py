@@ -1,1 +1,1 @@
-"""Interfaces round a core: AXI4-Stream, and a UART."""
+"""Interfaces around a core: AXI4-Stream, a UART, and a microphone with output pins."""

@@ -13,7 +13,7 @@ from lutnet.hdl.shells.socket import Socket
 
 BUS_WIDTH, MAX_BUS_WIDTH = 32, 8192
 _ROUND_TRIP = 5
-"""The clocks that the shell adds between taking a word and having the room for its result back."""
+"""The clocks that the shell adds between taking a word and freeing its result's FIFO entry."""
 
 
 def check_bus_width(width: int) -> None:
@@ -39,8 +39,8 @@ class AxiStream(Component):
 
     For the core of a signal, a sample is a word of each channel, and there is a result for each
     hop. The signal goes on from packet to packet, and only a reset starts it afresh. A result has
-    TLAST or TUSER if any sample since the result before it would have given it that. Each
-    word of a result after its first costs a clock.
+    TLAST or TUSER high if any sample since the previous result would have set it. Each word of a
+    result after its first costs a clock.
 
     A sample only starts when there is room for its result, so the core never has to stall. Without
     back-pressure, a parallel core's shell takes a word every clock, if results are no longer than
@@ -78,7 +78,7 @@ class AxiStream(Component):
         m = Module()
         m.submodules.socket = socket = self._socket
         depth = (socket.latency + _ROUND_TRIP) // max(self.sample_words, socket.beats) + 2
-        # Each sample of a signal takes a place in the queues, with a bit for whether it is due.
+        # Each sample of a signal takes a FIFO entry, with a bit that says whether it has a result.
         entry = Cat(self._result, socket.done) if socket.framing else self._result
         m.submodules.results = results = SyncFIFOBuffered(width=len(entry), depth=depth)
         m.submodules.endings = endings = SyncFIFOBuffered(width=2, depth=depth)
@@ -116,7 +116,8 @@ class AxiStream(Component):
     ) -> Value:
         """Turn words into beats. Returns whether a sample starts in this clock."""
         socket, width = self._socket, len(self.s_axis_tdata)
-        # Words shift through, unless some bits are unread: then each goes straight to its place.
+        # Words go into a shift register. If some bits are unread, only the others are stored, each
+        # straight into its place.
         is_sparse = len(socket.read) < len(socket.data)
         group = Signal(len(socket.read) if is_sparse else self._parts * width, reset_less=True)
         word, part = _index(self.sample_words, "word"), _index(self._parts, "part")
@@ -166,5 +167,5 @@ class AxiStream(Component):
 
 
 def _index(count: int, name: str) -> Signal:
-    """A signal that counts to `count`. It has at least one bit, since Verilog needs that."""
+    """A counter from 0 to `count - 1`. It has at least one bit, since Verilog needs that."""
     return Signal(range(max(2, count)), name=name)

@@ -37,8 +37,8 @@ def patterns(classes: int, nothing: int | None, pins: int) -> list[int]:
 class Display(Component):
     """Puts on `pins` the pattern of a class that `repeats` results in a row have given.
 
-    It stays until another class takes its place, or until `hold` results have passed without it.
-    A class whose pattern is 0 takes no other's place.
+    It stays until another class takes its place, or until `hold` results have passed without it. A
+    class whose pattern is 0 never replaces another.
     """
 
     y: Signal

@@ -14,16 +14,16 @@ from lutnet.errors import LutnetError
 SLOT, DATA_BITS = 32, 24
 """The cycles of the bit clock for each of the two channels, and how many of them carry data."""
 _FILE_BITS = 16
-"""The values of a recording are in units of the last bit of such a word."""
+"""The sample width of a sound file. A recording's values are in units of its last bit."""
 _LEAST_PERIOD = 4
 _FINEST_STEP = 64
 _TOLERANCE = 0.03
 _CORNER = 1 / 800
-"""The filter that removes the offset cuts off below this share of the sample rate."""
+"""The cutoff of the filter that removes the DC offset, as a share of the sample rate."""
 
 
 class Sampling(NamedTuple):
-    """The bit clock has a `period` of so many clocks, and a sample is the mean of some `frames`."""
+    """The bit clock's `period` in system clocks, and the I²S `frames` averaged per sample."""
 
     period: Fraction
     frames: int

@@ -37,7 +37,7 @@ class Receiver(Component):
             m.d.sync += [first.eq(0), shift.eq(Cat(shift[1:], line))]
             with m.If(first & line):
                 m.d.sync += busy.eq(0)
-            with m.If(~shift[0]):  # The start bit has come all the way down.
+            with m.If(~shift[0]):  # The start bit has reached the end of the register.
                 m.d.sync += [busy.eq(0), self.strobe.eq(line), self.data.eq(shift[1:])]
         return m
 

@@ -24,7 +24,7 @@ START, FILLER, TAGS = 0x80, 0xFF, 64
 HASH_SEPTETS, CRC_SEPTETS = 4, 3
 CRC = CRC21_CAN_FD(data_width=7)
 LENGTH_SHIFT = 3
-"""Above its faults, the status gives the septets of the result, so any host can read any reply."""
+"""The status has the result's length in septets above the fault bits, for any host to read."""
 MAX_RESULT_BITS = 7 * (0x7F >> LENGTH_SHIFT)
 
 BAUD = 115_200

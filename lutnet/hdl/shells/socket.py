@@ -1,4 +1,4 @@
-"""One face for every kind of core, so that a shell goes round any of them."""
+"""One interface for every kind of core, so that a shell can wrap any of them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,8 +17,8 @@ class Socket(Component):
     Its `outputs`, and the `scores` that the core has, are there for the one clock in which `done`
     is high, about `latency` clocks later. A parallel core has one beat, and is always ready.
 
-    So is the core of a signal, which has a `framing`. Most of its samples bring no result, and
-    `passed` marks the clock in which each would have.
+    The core of a signal, which has a `framing`, is always ready too. Most of its samples give no
+    result, and `passed` marks the clock in which each sample's result would have come.
     """
 
     valid: Signal

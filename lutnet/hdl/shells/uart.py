@@ -30,7 +30,7 @@ from lutnet.hdl.shells.protocol import (
 from lutnet.hdl.shells.socket import Socket
 
 _LINE_CELLS = 2
-"""To decode a row or a column of the sample's register."""
+"""The logic cells that decode one row or one column of the sample's register."""
 
 
 class Uart(Component):
@@ -128,7 +128,7 @@ class _Feeder(Component):
         bits, held = Signal(7, reset_less=True), Signal(7)
         bits_left, beats_left = Countdown(width, "bits_left"), Countdown(beats - 1, "beats_left")
 
-        # One token goes round: waiting, shifting, checking and, once a beat is whole, offering.
+        # A one-hot state machine: waiting, shifting, checking and, once a beat is whole, offering.
         waiting, shifting, checking = Signal(init=1), Signal(), Signal()
         taken = socket.valid & socket.ready
         m.d.sync += [
@@ -151,10 +151,10 @@ class _Feeder(Component):
 
 
 def _gather(m: Module, socket: Socket, bit: Value, taken: Value, place: Countdown) -> Value:
-    """A beat, of which `bit` is the next whenever it is `taken`. It is whole two clocks later.
+    """Collect a beat, one `bit` whenever `taken` is high. It is complete two clocks later.
 
-    Where that saves cells, only the bits that the core reads have a register. Each is set where its
-    row and its column meet, which fits the LUT in front of it and so needs no enable of its own.
+    If that saves cells, only the bits that the core reads get a register. Each is then set by the
+    AND of a row select and a column select, which fits in its own LUT and needs no clock enable.
     """
     width, counts = len(socket.data), [place.start + each for each in socket.read]
     lines, split = min(
@@ -162,7 +162,7 @@ def _gather(m: Module, socket: Socket, bit: Value, taken: Value, place: Countdow
         for k in range(len(place.count))
     )
     if len(counts) + _LINE_CELLS * lines >= width:
-        # A whole sample may wait here, so its enable has a register of its own.
+        # This register may hold a whole sample, so its enable is registered for the fan-out.
         beat, bit = Signal(width, reset_less=True), _later(m, bit)
         with m.If(_later(m, taken)):
             m.d.sync += beat.eq(Cat(beat[1:], bit))
@@ -223,7 +223,7 @@ class _Reply(Component):
 
 
 def _crc(m: Module, byte: Value, *, restart: Value, take: Value) -> Processor:
-    """Takes `byte` a clock after `take`. A reset restarts it, as `start` would cost a LUT level."""
+    """A CRC that takes `byte` a clock after `take`. It restarts by reset, to save a LUT level."""
     crc = CRC.create()
     m.submodules.crc = ResetInserter(restart)(crc)
     m.d.comb += [crc.data.eq(byte), crc.valid.eq(_later(m, take))]

@@ -12,8 +12,7 @@ from lutnet.hdl.verilog import convert
 
 
 def axis_module(shell: AxiStream, name: str) -> str:
-    """The AXI shell's Verilog, with the synchronous reset `aresetn` and the names that Vivado
-    knows."""
+    """The AXI shell's Verilog, with the synchronous reset `aresetn` and Vivado's port names."""
     m, clock, running = Module(), Signal(name="aclk"), Signal(name="aresetn")
     m.domains.sync = domain = ClockDomain()
     domain.clk = clock
@@ -38,7 +37,7 @@ def board_module(
     clock: Callable[[Module, Signal], tuple[list[Signal], Signal]],
     high: Iterable[str],
 ) -> str:
-    """The whole chip: the shell's pins, `high`, and those that `clock` gives with the clock.
+    """The whole chip: the shell's pins, the pins tied `high`, and those that `clock` adds.
 
     It has no reset, whose net would limit the clock. The line is held idle until the PLL locks,
     and an idle shell keeps the state that the bitstream gave it, whatever the clock does. A

@@ -1,7 +1,7 @@
 """Proving an argmax against a plain tournament with the same bracket.
 
 Any bracket of neighbours gives the argmax if the earlier entrant wins each tie. The hardware's own
-bracket only makes the two alike enough to be compared gate by gate.
+bracket is used only so that the two are alike enough to compare gate by gate.
 """
 
 import random
@@ -45,7 +45,7 @@ def tournament(
 
 
 def _index_bit(graph: GateGraph, scores: Sequence[Literals], place: int, family: Family) -> int:
-    """The winner is among the indices that share a bit if one of them beats all the others."""
+    """Bit `place` of the winner: it is 1 if some index with that bit beats all those without."""
     hint = sides(len(scores), place, family.lut_inputs)[0][0] >> place & 1
     ours = [index for index in range(len(scores)) if index >> place & 1 == hint]
     wins = FALSE
@@ -112,7 +112,7 @@ def same_above(
 
 
 def _sparse(rng: random.Random) -> int:
-    """Lanes with ever fewer ones, since the greatest of many uniform scores is always large."""
+    """Random lanes with fewer and fewer ones, as the maximum of uniform scores is always large."""
     return sum(
         reduce(and_, (rng.getrandbits(_LANES) for _ in range(block + 1))) << block * _LANES
         for block in range(_DENSITIES)

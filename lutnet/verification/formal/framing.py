@@ -1,8 +1,8 @@
-"""Proving that the timer of a signal's core, and the sums that it controls, keep to the framing.
+"""Proving that the timer of a signal's core, and the sums that it controls, obey the framing.
 
-A reset puts the timer in one state, and a clock without a sample leaves it as it is. So it has one
-run, which is followed until it repeats. In each of its states a sum is proved to do one of a few
-plain things, and these are followed along the run.
+A reset puts the timer in a known state, and a clock without a sample leaves it unchanged. So it has
+a single sequence of states, which is simulated until it repeats. In each state, a sum is proved to
+hold, clear, load, add or slide, and those actions are tracked along the sequence.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -68,7 +68,7 @@ class FramingProof:
         self._tables = [cell for cell in timer.logic if isinstance(cell, Table)]
         self._pulses = {s.outputs[0] for s in timer.shifts if s.inputs[1:] == (ONE, ZERO)}
         states, levels = [], dict.fromkeys(timer.outputs, 0)
-        # So long that a window and a hop lie wholly in the part that repeats.
+        # Enough steps that a window and a hop lie wholly in the part that repeats.
         self._steps = 2 * (framing.window + framing.hop) + 1
         for _ in range(self._steps):
             states.append([levels[net] for net in timer.outputs])
@@ -78,7 +78,7 @@ class FramingProof:
         self._repeating = self._find_repeating()
 
     def has_one_run(self) -> bool:
-        """Whether a reset starts it from any state, and a gap does nothing but end its pulses."""
+        """Whether a reset clears the timer, and a clock without a sample only ends its pulses."""
         timer, nets = self._timer, self._timer.outputs
         read = {net for cell in timer.logic + timer.shifts for net in cell.inputs}
         idle = [FALSE if net in self._pulses else self._state.literals[net] for net in nets]
@@ -95,8 +95,7 @@ class FramingProof:
         )
 
     def marks_frames(self, net: int) -> bool:
-        """Whether `net` marks the end of each frame in a window. The last frame ends with the
-        window."""
+        """Whether `net` marks the end of each frame in a window, the last at the window's end."""
         window = self._framing.window
         ends = (window - 1 - np.arange(window)) % self._frame == 0
         return self._is_pulse(net) and all(
@@ -131,7 +130,7 @@ class FramingProof:
             levels = {**dict(zip(signals, flags, strict=True)), self._valid: valid, self._reset: 0}
             return self._takes(nets, actions[action], levels, free)
 
-        # How many of the latest samples it is the sum of, or None if that is not known.
+        # The number of latest samples that the register holds the sum of, or None if unknown.
         count = 0 if self._takes(nets, actions["clear"], {self._reset: 1}, free) else None
         counts, traces = [], [self._traces[net].tolist() for net in signals]
         for _, *flags in zip(range(self._steps), *traces, strict=True):
@@ -191,7 +190,8 @@ class FramingProof:
     def _find_repeating(self) -> set[int]:
         """The flip-flops that repeat every hop for ever, once the first window is in.
 
-        Each is seen to repeat once, and reads no other kind, given those that stay constant.
+        This is by induction: each is seen to repeat once, and depends only on other such flip-flops
+        once the constant ones are substituted.
         """
         window, hop = self._framing.window, self._framing.hop
         kept = {net for net, trace in self._traces.items() if trace[window] == trace[window + hop]}

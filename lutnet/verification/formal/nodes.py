@@ -144,7 +144,7 @@ class NodeProof(PieceProof):
         elif isinstance(node, Threshold):
             self._prove_threshold(node, bits[0])
         elif isinstance(node, Bit | BitSlice):
-            # A value is known from its low bits, given a range that they can tell apart.
+            # The low bits determine a value, provided that they are enough to cover its range.
             self._require(len(bits) <= node.width)
             value = self._value(node.sources[0])
             wanted = self._above(value, offset << node.position, node.position + len(bits))
@@ -158,7 +158,7 @@ class NodeProof(PieceProof):
         else:
             raise UnprovedError(self._piece)
         if isinstance(node, BitSlice | WordTable):
-            # The hardware that reads it is right for all that the bits can spell.
+            # Its readers are built to be right for every pattern of the bits, so prove that range.
             value_range = ValueRange(offset, offset + (1 << len(bits)) - 1)
         self._values[number] = Proved(bits, offset, value_range)
         return self._name(bits, self._piece)
@@ -229,7 +229,7 @@ class NodeProof(PieceProof):
             self._values[number] = Proved(word.bits, word.offset, value_range)
 
     def _over_nets(self, number: int) -> _OverNets:
-        """A value by the bits of its word or, if it is a sum that was never built, by its terms."""
+        """A value as weighted nets: the bits of its word, or its terms if it is an unbuilt sum."""
         if number in self._sums and number not in self._values:
             return self._sums[number]
         bits, bias, _ = self._value(number)
@@ -243,7 +243,7 @@ class NodeProof(PieceProof):
         return _OverNets(weights, bias)
 
     def _terms(self, number: int) -> tuple[Weighted, ValueRange]:
-        """The range of a sum, and the positive weights that take it above its least value."""
+        """A sum as literals with positive weights, on top of its least value, and its range."""
         weights, bias = self._sums[number]
         terms = [
             (self.literals[net] if weight > 0 else -self.literals[net], abs(weight))

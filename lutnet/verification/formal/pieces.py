@@ -20,11 +20,11 @@ from lutnet.verification.formal.sums import add_up, reaches
 
 
 class UnprovedError(Exception):
-    """The argument names the piece."""
+    """A piece could not be proved. The argument names it."""
 
 
 class Proved(NamedTuple):
-    """A value of the Network, proved to be `offset` plus the number that `bits` spell."""
+    """A value of the Network, proved to be `offset` plus `bits` read as an unsigned number."""
 
     bits: Sequence[Function]
     offset: int
@@ -37,7 +37,7 @@ class PieceProof:
     def __init__(self, graph: GateGraph, x: Literals, deadline: float) -> None:
         self.pieces = 0
         self.literals = {ZERO: FALSE, ONE: TRUE, **dict(enumerate(x, FIRST_INPUT))}
-        """By net."""
+        """The graph's literal for each net."""
         self.names: dict[int, str] = {}
         """What each net is a part of."""
         self._graph, self._deadline = graph, deadline
@@ -48,7 +48,7 @@ class PieceProof:
     def _prove_on(
         self, values: Sequence[Proved], got: Sequence[int], wanted: Sequence[int]
     ) -> None:
-        """That `got` is `wanted` for all the numbers that `values` can be."""
+        """Prove that `got` equals `wanted` whenever all `values` are within their ranges."""
         graph, valid, cut = self._graph, TRUE, []
         for value in values:
             bits = list(map(self._literal, value.bits))
@@ -64,7 +64,7 @@ class PieceProof:
         self._require(self._equal(pairs, cut))
 
     def _equal(self, pairs: Iterable[Pair], sources: Iterable[int] = ()) -> bool:
-        """Whether the pairs are equal whatever `sources` are, or else for all inputs."""
+        """Whether the pairs are equal, first taking `sources` as free, and then from the inputs."""
         if not (pairs := [(left, right) for left, right in pairs if left != right]):
             return True
         if time.monotonic() >= self._deadline:

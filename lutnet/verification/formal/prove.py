@@ -4,9 +4,9 @@ First the mapper's unoptimised netlist is proved equal to the Network, piece by 
 Verilog is proved equal to that netlist, gate by gate. If the first step fails, the Verilog is
 compared with the Network's plain circuit instead.
 
-Each flip-flop of a delay is a cut point: it is taken to hold anything, and what it takes in is
-proved too. Since both sides start at rest, they then agree on every sequence. So are the
-flip-flops of a signal's timer and sums, and its proof holds from any state once there is a reset.
+Each flip-flop of a delay is a cut point: its output is a free variable, and its input is proved
+equal too. Since both sides start at rest, they then agree on every sequence. The flip-flops of a
+signal's timer and sums are cut points as well, and that proof holds from any state after a reset.
 """
 
 import random
@@ -107,7 +107,7 @@ def prove_circuit(
     hints = hints or map_network(network, family, goal, scores=scores)
     delays, strobes = circuit.outputs.get(DELAYS, ()), [RESULT_VALID] * bool(network.framing)
     circuit = replace(circuit, outputs={name: circuit.outputs[name] for name in (*ports, *strobes)})
-    # The stages of `y_valid` are reset, so they are no plain pipeline.
+    # The stages of `y_valid` have a reset, so they count as state and not as plain pipeline.
     flushed = pipelined(hints, network, latency).shifts[-latency:] if strobes and latency else []
     state = [shift.outputs[0] for shift in hints.shifts + flushed]
     is_cut = (
@@ -156,7 +156,7 @@ def prove_circuit(
     if result.lost:
         net = landmarks[result.lost]
         piece = f"{nodes.names[net]} (wire {wire_name(net)})"
-    # The delays may never hold what a counterexample puts in them.
+    # With state, a counterexample may need a state that cannot be reached, so it shows nothing.
     if result.equal is None or state:
         return proof.model_copy(update={"verdict": "unknown", "piece": piece or "the output ports"})
     found = _replay(network, circuit, ports, latency, result.counterexample)
@@ -172,10 +172,11 @@ def _starts_at_rest(circuit: Circuit) -> bool:
 
 
 def _without_registers(circuit: Circuit, latency: int, delays: Nets) -> Circuit | None:
-    """With wires for registers, if every path from an input to an output crosses `latency` of them.
+    """The circuit with its pipeline registers replaced by wires, or None if they are uneven.
 
-    The outputs are then that function of the input `latency` clocks before, from any state.
-    The registers of `delays` do not count, and are cut: each is an input, and its source an output.
+    Every path from an input to an output must cross `latency` registers. The outputs are then that
+    function of the input `latency` clocks before, from any state. The registers of `delays` do not
+    count, and are cut: each is an input, and its source an output.
     """
     drivers = {gate.net: (gate, 0) for gate in circuit.gates}
     drivers |= {net: (Gate(net, (source,), COPY), 1) for net, source, _ in circuit.registers}
@@ -196,7 +197,7 @@ def _without_registers(circuit: Circuit, latency: int, delays: Nets) -> Circuit 
             pending += [(source, wait + clocks) for source in gate.sources]
         elif wait != latency:
             return None
-    # Stage by stage: the registers that open it, and then its gates, which are in order already.
+    # Order by stage: first the registers at its start, then its gates, which are already in order.
     gates = [drivers[net][0] for net, _, _ in circuit.registers if net not in cuts]
     gates += circuit.gates
     live = sorted((gate for gate in gates if gate.net in waits), key=lambda gate: -waits[gate.net])
@@ -224,7 +225,7 @@ def _plain_outputs(network: Network, ports: Ports, graph: GateGraph, x: Literals
 def _samples(
     network: Network, words: Words | None, graph: GateGraph, x: Literals, held: Iterable[int]
 ) -> Values:
-    """Inputs that tell signals apart. The variables that the delays have `held` get noise."""
+    """Samples that tell signals apart. The state and control variables in `held` are random."""
     rows = directed_samples(network, _SAMPLES, np.random.default_rng(0))
     if words is not None:
         rows = np.vstack([words[:_SAMPLES], rows])

@@ -39,7 +39,7 @@ class Heap:
         """Replace `taken` by `given` and `unbuilt`, which together have the same weighted sum."""
         self.add((literal, -weight) for literal, weight in taken)
         self.add(given)
-        # A bit that would outweigh the whole heap is always 0.
+        # A bit whose weight exceeds the heap's greatest total is always 0.
         room = self._greatest - self.constant
         self.add((literal, weight) for literal, weight in unbuilt if weight <= room)
 
@@ -67,7 +67,7 @@ def add_up(graph: GateGraph, terms: Weighted, constant: int, width: int | None =
 
 
 def reaches(graph: GateGraph, bits: Sequence[int], threshold: int) -> int:
-    """Whether the unsigned number that `bits` spell is `threshold` or more."""
+    """Whether `bits`, as an unsigned number, are `threshold` or more."""
     return define(graph, Threshold(sources=(0,), at_least=threshold), [bits])[0]
 
 

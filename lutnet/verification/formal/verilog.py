@@ -1,6 +1,6 @@
-"""Reading a core's Verilog for a proof: whatever has no single meaning is refused.
+"""Reading a core's Verilog for a proof: anything ambiguous is refused.
 
-Yosys settles an x, a conflict or a condition on the tool in a way of its own. A proof of that one
+Yosys resolves an x, conflicting drivers or tool-dependent code in its own way. A proof of that one
 reading would say nothing about another tool's.
 """
 
@@ -83,7 +83,7 @@ def _state(design: Design) -> list[tuple[str, int]]:
     instances = list(design.emitted.instances)
     places: dict[int, tuple[str, int]] = {}
     for layer, _, (last,), *_, inner in design.mapped.shifts:
-        # A LUT's flip-flops are register `r` of Yosys's model.
+        # The flip-flops of a shift-register LUT are register `r` in Yosys's model.
         name = f"{instances[layer]}.{f'S{last}.r' if inner else wire_name(last)}"
         places |= {net: (name, bit) for bit, net in enumerate((*inner, last))}
     return [places.pop(shift.outputs[0]) for shift in design.logic.shifts] + list(places.values())

@@ -59,7 +59,7 @@ def fused_step(bits, labels, batch):
     settings = Settings(inputs=Inputs(bits=1, range=(0, 2), comparators=0), augment=False)
     coding = fit_coding(with_formats(samples, settings.inputs, None), settings.inputs)
     assert coding.size == BITS
-    training_set = training_set_of(samples, samples, coding, settings, ROWS)
+    training_set = training_set_of(samples, coding, settings, ROWS)
     job = TrainingJob(settings, None, target, coding, training_set, training_set)
     network = LutNetwork(job, tuple(ListedLayer(kind="lut", nodes=n) for n in (HIDDEN, VOTES)))
     gradients, optimiser = FusedStep(network, batch), LutOptimiser(network.model, ENDLESS)

@@ -26,6 +26,10 @@ class Classes(Record):
     """The range of words that each score's port is made for. By default it is the scores' own."""
     label_type: Literal["int", "float", "bool"] | None = None
     """What the labels are in Python, if they are not texts."""
+    false_positive_rate: float | None = Field(default=None, gt=0, lt=1)
+    """The working point that the threshold between two classes was set for."""
+    detects_anomalies: Literal[True] | None = None
+    """Whether the model learned from normal samples alone, and its second class is the alarm."""
 
     @property
     def typed_labels(self) -> list[Label]:

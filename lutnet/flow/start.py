@@ -26,7 +26,7 @@ from lutnet.options import refuse
 
 _INHERITED = {
     *HardwareOptions.model_fields,
-    *("shell", "bus_width", "baud", "images", "inputs", "false_positive_rate", "threshold_port"),
+    *("shell", "bus_width", "baud", "images", "inputs"),
 }
 
 
@@ -37,9 +37,12 @@ def inherited_options(start: Model) -> dict[str, Any]:
     if recipe := _recipe_of(start, network):
         is_other = recipe["model"]["kind"] != "lut" or network.has_maps
         keys = _INHERITED | ({"model"} if is_other else set())
-        keys |= {"task"} if recipe["task"] == "anomaly" else set()
         options = {key: recipe[key] for key in keys & recipe.keys()}
     # The model itself tells these, also when it has left its run's folder.
+    if getattr(network.target, "detects_anomalies", None):
+        options["task"] = "anomaly"
+    if rate := getattr(network.target, "false_positive_rate", None):
+        options["false_positive_rate"] = rate
     if len(features_of(network.inputs)) < len(network.inputs):
         options["threshold_port"] = True
     if framing := network.framing:
@@ -102,12 +105,12 @@ def with_ports(dataset: Dataset, network: Network) -> Dataset:
     names = tuple(word.name for word in words)
     targets: list[Target] = []
     for output in network.outputs:
-        fixed = {}
+        # The new run has a working point of its own.
+        fixed: dict[str, Any] = {"false_positive_rate": None, "detects_anomalies": None}
         if not isinstance(output.target, Classes):
             coding = ports[output.port].coding
-            fixed["word"] = output.target.word or tuple(
-                coding.of_word(coding.width, signed=coding.signed)
-            )
+            word = tuple(coding.of_word(coding.width, signed=coding.signed))
+            fixed = {"word": output.target.word or word}
         targets.append(output.target.model_copy(update=fixed))
     if len(dataset.train.names) != len(names):
         raise LutnetError(

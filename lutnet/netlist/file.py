@@ -97,7 +97,8 @@ def _lowest_version(network: Network) -> int:
     """Version 2 added sliding layers, and version 3 all else that version 1 lacks."""
     fixed = any(isinstance(word, FixedWord) for word in network.inputs)
     signed = network.ranges[network.output].signed
-    declared = network.target.word or getattr(network.target, "score_word", None)
+    later = ("word", "score_word", "false_positive_rate", "detects_anomalies")
+    declared = any(getattr(network.target, field, None) for field in later)
     new_ports = fixed or signed or declared or network.other_outputs
     if new_ports or network.layout or network.framing or _is_past_version_2(network):
         return 3

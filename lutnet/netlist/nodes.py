@@ -135,6 +135,11 @@ class Lut(Node):
     sources: tuple[int, ...] = Field(max_length=MAX_LUT_INPUTS)
     table: int = Field(ge=0)
 
+    @property
+    def inverse(self) -> "Lut":
+        """The opposite function of the same sources."""
+        return Lut(sources=self.sources, table=self.table ^ (1 << (1 << len(self.sources))) - 1)
+
     def evaluate(self, rows: Rows) -> Rows:
         entries = np.array([self.table >> index & 1 for index in range(1 << len(rows))], np.int64)
         return entries[(rows << np.arange(len(rows))[:, None]).sum(axis=0)]

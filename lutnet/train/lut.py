@@ -13,6 +13,8 @@ from lutnet.netlist.nodes import MAX_LUT_INPUTS, Lut
 from lutnet.train.kernels import lut as kernels
 from lutnet.train.kernels.lut import CANDIDATES, GRAIN
 
+_DOUBT = 0.1
+
 
 class LutLayer(nn.Module):
     """Look-up tables with learned wiring, on bits given as 0.0 and 1.0, [sample, in_features].
@@ -100,6 +102,18 @@ class LutLayer(nn.Module):
         best = self.wiring.argmax(dim=0, keepdim=True)
         self.wiring.data.zero_().scatter_(0, best, 1.0)
         self.wiring.requires_grad_(False)
+
+    def set_node(self, node: int, table: Lut) -> None:
+        """Make a node of one output equal to `table`, whose sources are inputs of this layer.
+
+        Its entries begin a little away from 0 and 1, so that training can still move them.
+        """
+        pins = len(table.sources)
+        entries = np.resize([table.table >> index & 1 for index in range(1 << pins)], 1 << self.k)
+        self.tables.data[node] = torch.from_numpy(_DOUBT + (1 - 2 * _DOUBT) * entries)
+        self.sources[0, node, :pins] = torch.tensor(table.sources)
+        self.wiring.data[:, node, :pins] = 0
+        self.wiring.data[0, node, :pins] = 1
 
     def export(self, builder: LayerBuilder, sources: Sequence[int], name: str) -> Sequence[int]:
         return builder.add_nodes(name, self.luts(sources))

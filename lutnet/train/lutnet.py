@@ -102,7 +102,7 @@ class Neurons(nn.Module):
             raise LutnetError("Only a layer of kind lutnet can be expanded, and only once.")
         self.binarise()
         if count := int(self._tile(self.mask).count_nonzero()):
-            tables = self._new_tables(count)
+            tables = self.new_tables(count)
             tables.start_from(self.weight.detach().cpu(), self.mask.cpu() > 0)
             self.tables = tables.to(self.weight.device)
 
@@ -178,7 +178,8 @@ class Neurons(nn.Module):
         nodes = (_agreements(signs, sources, levels, bias) for signs, levels, bias in rows)
         return builder.add_nodes(name, nodes, part)
 
-    def _new_tables(self, count: int) -> Tables:
+    def new_tables(self, count: int) -> Tables:
+        """Untrained tables for `count` weights, in the form that the plan asks for."""
         plan = self.plan
         tables = (
             TiledTables(self.tiling, self.neurons, count, plan.k, plan.stored)
@@ -193,7 +194,7 @@ class Neurons(nn.Module):
         if (owners := saved.get(f"{prefix}tables.owners")) is None:
             self.tables = None
         elif self.tables is None or len(owners) != len(self.tables.owners):
-            self.tables = self._new_tables(len(owners)).to(self.weight.device)
+            self.tables = self.new_tables(len(owners)).to(self.weight.device)
 
 
 class LutnetLayer(Neurons):

@@ -55,6 +55,8 @@ class Schedule:
         for layer in self.layers:
             _check_size(layer)
         self._decayed = [each for each in self.layers if each.plan.prune or each.plan.kind != "bnn"]
+        self._first_shares = [float(layer.mask.mean()) or 1.0 for layer in self.layers]
+        """The share of each layer's weights that pruning starts from."""
         self.luts = LutOptimiser(nn.ModuleList(plain_tables(model)), steps, rate=rate)
         """The optimiser of the layers that are tables from the start."""
         self.renew()
@@ -70,8 +72,8 @@ class Schedule:
         self.luts.step()
         self.expanded.step()
         self.done += 1
-        for layer in self.layers:
-            self._advance(layer)
+        for layer, first_share in zip(self.layers, self._first_shares, strict=True):
+            self._advance(layer, first_share)
         if self.done == self.at(EXPAND) and any(layer.tables for layer in self.layers):
             self.renew()
 
@@ -81,17 +83,19 @@ class Schedule:
 
     def state_dict(self) -> dict[str, Any]:
         optimisers = {"adam": self._adam, "luts": self.luts, "tables": self.expanded}
-        return {"done": self.done} | {name: each.state_dict() for name, each in optimisers.items()}  # type: ignore[attr-defined]
+        own = {"done": self.done, "first_shares": self._first_shares}
+        return own | {name: each.state_dict() for name, each in optimisers.items()}  # type: ignore[attr-defined]
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Load the model's state first, since that says which layers have tables."""
         self.done = saved["done"]
+        self._first_shares = saved.get("first_shares", [1.0] * len(self.layers))
         self.renew()
         self._adam.load_state_dict(saved["adam"])
         self.luts.load_state_dict(saved["luts"])
         self.expanded.load_state_dict(saved["tables"])
 
-    def _advance(self, layer: Neurons) -> None:
+    def _advance(self, layer: Neurons, first_share: float) -> None:
         done, plan = self.done, layer.plan
         start, end = self.at(PRUNE), self.at(BINARISE[plan.kind])
         last = self.ends.get(layer, self.steps) if plan.wiring == "learned" else end
@@ -99,7 +103,8 @@ class Schedule:
         if due and plan.prune and layer.tables is None:
             # The weights that are left fall by a ratio, which slows as it nears the goal.
             left = max(0, end - done) / max(1, end - start)
-            layer.prune(1 - (1 - plan.prune) ** (1 - left**2) if left else plan.prune)
+            kept = first_share ** (left**2) * (1 - plan.prune) ** (1 - left**2)
+            layer.prune(1 - kept if left else plan.prune)
         if done == end:
             layer.binarise()
         if done == self.at(EXPAND) and plan.kind == "lutnet" and layer.tables is None:

@@ -101,7 +101,10 @@ def test_an_alarm_from_normal_rows_alone(tmp_path, caplog):
 
     # What is normal drifts, and the detector follows with the same ports.
     drifted = normal.assign(amps=normal.amps + 1)
-    later = lutnet.train(drifted, tmp_path / "later", start=tmp_path, effort=0.03)
+    # The model's file alone says that it is a detector, and for which rate.
+    alone = (tmp_path / "model.json").rename(tmp_path / "alone.json")
+    later = lutnet.train(drifted, tmp_path / "later", start=alone, effort=0.03, target="ice40")
+    assert (later.recipe.task, later.recipe.false_positive_rate) == ("anomaly", 0.05)
     assert "afresh" not in caplog.text and later.network.inputs == result.network.inputs
     assert lutnet.predict(later, drifted).mean() < 0.1 < 0.6 < lutnet.predict(later, normal).mean()
 

@@ -48,7 +48,7 @@ def quick(*, training=None, **fields):
 
 def job_for(samples, settings):
     coding = fit_coding(with_formats(samples, settings.inputs, None), settings.inputs)
-    training_set = training_set_of(samples, samples, coding, settings, len(samples))
+    training_set = training_set_of(samples, coding, settings, len(samples))
     return TrainingJob(settings, settings.luts, samples.target, coding, training_set, training_set)
 
 

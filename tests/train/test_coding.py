@@ -110,7 +110,7 @@ def test_the_pool_holds_the_encoders_bits_beside_the_right_targets(dtype):
     samples = table(pixels, np.arange(50), 0, image_shape=(1, 3, 4))
     samples = replace(samples, values=pixels.astype(dtype))
     coding = fit_coding(with_formats(samples, Inputs(), None), Inputs())
-    training_set = training_set_of(samples, samples, coding, quick(), 1000)
+    training_set = training_set_of(samples, coding, quick(), 1000)
     mean, deviation = training_set.value_scale
     rows = np.rint(training_set.targets[:, 1] * deviation + mean).astype(int)
     assert sorted(rows) == list(range(50))

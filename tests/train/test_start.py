@@ -13,10 +13,13 @@ from lutnet import LutnetError
 from lutnet.data.quantisers import Range
 from lutnet.flow.resolve import resolve
 from lutnet.netlist import file
-from lutnet.netlist.evaluate import evaluate
+from lutnet.netlist.design import MappedDesign
+from lutnet.netlist.evaluate import evaluate, evaluate_values
 from lutnet.train import ClassHead, LutLayer, Thermometer, XnorLayer, export
+from lutnet.train.signals.kept_front_end import KeptFrontEnd
 from lutnet.train.signals.learn import learn_signal
 from lutnet.train.trainer import learn as trainer
+from lutnet.train.trainer.schedule_trial import ScheduleTrial
 from lutnet.train.trainer.start_trial import StartTrial
 from tests.networks import random_words
 
@@ -34,6 +37,10 @@ def rows(seed, turn=1):
 def trained(data, **options):
     recipe, dataset = resolve(data, QUICK | options)
     return trainer.learn(dataset.train, recipe.settings).network
+
+
+def footprint(network, **limits):
+    return MappedDesign(network, lutnet.Recipe(target="ice40", **limits)).footprint
 
 
 def by_hand(layer):
@@ -59,6 +66,7 @@ def as_training_begins(monkeypatch, data, start, **options):
 
     with monkeypatch.context() as patch, pytest.raises(Begun) as begun:
         patch.setattr(StartTrial, "finish", stop)
+        patch.setattr(ScheduleTrial, "finish", stop)
         trained(data, start=start, **options)
     return begun.value.args[0]
 
@@ -86,7 +94,7 @@ def test_training_begins_with_the_model_s_own_answers_and_can_shrink_it(monkeypa
     assert (lutnet.predict(begun, rows(2)) == lutnet.predict(start, rows(2))).all()
     small = trained(new, start=start, luts=50)
     assert_same_ports(small, start)
-    assert lutnet.netlist.design.MappedDesign(small, lutnet.Recipe(target="ice40")).footprint <= 50
+    assert footprint(small) <= 50
 
 
 def test_a_network_that_was_built_by_hand(monkeypatch):
@@ -97,13 +105,76 @@ def test_a_network_that_was_built_by_hand(monkeypatch):
     assert (evaluate(begun, words) == evaluate(start, words)).all()
 
 
-def test_binary_neurons_give_their_ports(caplog):
+def test_binary_neurons_that_were_built_by_hand_learn_other_labels(monkeypatch, caplog):
     start, data = by_hand(XnorLayer), rows(0)[["a", "b"]]
     y = np.digitize(data.a, [-0.5, 0.5])
-    network = trained((data.to_numpy(), y), start=start, luts=50)
-    assert "trained afresh" in caplog.text
+    begun, words = as_training_begins(monkeypatch, data, start), random_words(start, 300)
+    assert (evaluate(begun, words) == evaluate(start, words)).all()
+    network = trained((data.to_numpy(), y), start=start, luts=50, effort=0.1)
+    assert "afresh" not in caplog.text
     assert_same_ports(network, start)
     assert np.mean(lutnet.predict(network, data).astype(int) == y) > 0.9
+
+
+LUTNET = {"layers": [{"kind": "lutnet", "nodes": 6, "prune": 0.95}, {"kind": "bnn"}]}
+
+
+@pytest.mark.parametrize(
+    ("label", "options"),
+    [
+        ("band", {"model": {"kind": "bnn", "hidden": [12, 8]}}),
+        ("band", {"model": LUTNET}),
+        ("level", {"model": {"kind": "bnn"}}),
+        ("sign", {"model": {"kind": "bnn"}, "threshold_port": True, "false_positive_rate": 0.1}),
+    ],
+)
+def test_binary_neurons_begin_with_their_own_answers_and_can_shrink(monkeypatch, label, options):
+    data, new = (rows(seed)[["a", "b", "colour", label]] for seed in (0, 1))
+    start = trained(data, luts=200, **options)
+    begun, words = as_training_begins(monkeypatch, data, start), random_words(start, 300)
+    expected = evaluate(start, words)
+    assert len(set(expected)) > 1 and (evaluate(begun, words) == expected).all()
+    luts = footprint(start) * 3 // 4
+    small = trained(new, start=start, luts=luts)
+    assert footprint(small) <= luts
+    assert [word.value_range for word in small.inputs] == [w.value_range for w in start.inputs]
+    assert small.output_width == start.output_width
+
+
+def bars(seed):
+    """Pictures of a bar that lies across or down."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(60, size=(200, 8, 8)), rng.integers(2, size=200)
+    x[np.arange(200), rng.integers(8, size=200)] += 190
+    return np.where(y[:, None, None], x.swapaxes(1, 2), x).astype(np.uint8), y
+
+
+@pytest.mark.parametrize("bits", [1, 2])
+def test_a_convolutional_network_begins_with_its_own_scores_and_can_shrink(monkeypatch, bits):
+    first = {"nodes": 8, "kernel": 3, "pool": 2, "bits": bits}
+    layers = [first, {"nodes": 8, "kernel": 3, "padding": 1, "fill": 0 if bits == 1 else -1}]
+    options = {"images": True, "augment": False, "training": {"steps": 40, "batch": 128}}
+    start = trained(bars(0), model={"layers": layers}, **options)
+    begun, words = (
+        as_training_begins(monkeypatch, bars(1), start, **options),
+        random_words(start, 99),
+    )
+    found, expected = (evaluate_values(each, words, each.scores) for each in (begun, start))
+    assert len(set(np.diff(expected).ravel())) > 3
+    assert (np.diff(found) == np.diff(expected)).all()
+    limits = {"cycles": 3000}
+    luts = footprint(start, **limits) * 9 // 10
+    small = trained(bars(1), start=start, luts=luts, **limits, **options)
+    assert small.has_maps and footprint(small, luts=luts, **limits) <= luts
+    assert_same_ports(small, start)
+
+
+def test_layers_that_cannot_go_on_give_their_ports(caplog):
+    data = rows(0)[["a", "b", "band"]]
+    start = trained(data, luts=40)
+    network = trained(data, start=start, luts=100, model={"kind": "bnn"})
+    assert "with this `model`" in caplog.text and "trained afresh" in caplog.text
+    assert_same_ports(network, start)
 
 
 def test_a_run_hands_on_its_budget_and_learns_what_has_changed(tmp_path):
@@ -167,7 +238,13 @@ def test_arrays_go_on_from_a_model_with_several_outputs():
     assert (np.array(band.target.typed_labels)[band.targets] == frame.band).all()
 
 
-def test_a_model_of_a_signal_gives_its_ports():
+def thresholds(network):
+    """Those that a model of a signal applies to every sample."""
+    nodes = (node for number, _, node in network.numbered() if number not in network.summed)
+    return {node.at_least for node in nodes if node.kind == "thresholds"}
+
+
+def test_a_model_of_a_signal_keeps_its_front_end():
     def tones(seed, gain):
         rng = np.random.default_rng(seed)
         pitch = rng.choice([0.3, 1.5], (300, 1))
@@ -185,12 +262,20 @@ def test_a_model_of_a_signal_gives_its_ports():
     dataset = resolve(new, {"start": start})[1]
     assert len(dataset.train) + len(dataset.test) == 300  # No window spans two recordings.
     network = model(new, start=start, luts=150)
-    assert network.framing == start.framing
+    assert network.framing == start.framing and footprint(network) <= 150
     assert [word.value_range for word in network.inputs] == [
         word.value_range for word in start.inputs
     ]
     fresh = tones(2, 20)
     x = fresh[["hiss", "u"]].to_numpy().reshape(300, 16, 2).swapaxes(1, 2)
     assert np.mean(lutnet.predict(network, x) == fresh.pitch[::16]) > 0.9
+
+    # Cut in two and joined again, the model is what it was.
+    front, words = KeptFrontEnd(start), random_words(start, 400)
+    joined = front.before(front.behind(), start.framing)
+    found, expected = (evaluate_values(each, words, each.scores) for each in (joined, start))
+    assert (found == expected).all() and np.ptp(expected) > 0
+    again = model(tones(3, 100), start=start)
+    assert thresholds(again) and thresholds(again) <= thresholds(start)
     with pytest.raises(LutnetError, match="window, hop and sample rate"):
         resolve(new, {"start": start, "hop": 4})

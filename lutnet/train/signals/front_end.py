@@ -1,5 +1,6 @@
 """A front end: chosen features as words for a network, and the two as one Network."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -62,8 +63,49 @@ class FrameCode(NamedTuple):
         return np.array(self.entries)[self.clip(torch.from_numpy(sums)).numpy()]
 
 
-class FrontEnd:
-    """Turns each window of a signal into a row of a table. Its codes are fitted to `windows`."""
+class Front(ABC):
+    """Logic that turns each window of a signal into a row of a table."""
+
+    inputs: tuple[Quantiser, ...]
+    """The word of each channel."""
+
+    @abstractmethod
+    def table(self, windows: Windows) -> NDArray[np.float64]:
+        """The words that the network reads, as [window, column]."""
+
+    @property
+    @abstractmethod
+    def words(self) -> dict[int, Quantiser]:
+        """The word of each column of the table."""
+
+    @abstractmethod
+    def _add_columns(self, builder: NetworkBuilder) -> list[int]:
+        """Add the logic, and give the value of each column."""
+
+    def before(self, network: Network, framing: Framing) -> Network:
+        """The model of the signal, given the `network` that was trained on the table."""
+        # A word that sets the working point passes a register, as all that the network reads must.
+        builder = NetworkBuilder((*self.inputs, *network.inputs[len(self.words) :]))
+        columns = self._add_columns(builder)
+        others = range(len(self.inputs), len(builder.inputs))
+        columns += _add(builder, "held", (MovingSum(sources=(n,), samples=1) for n in others))
+        first = builder.size - len(columns)
+
+        def renumber(value: int) -> int:
+            return columns[value] if value < len(columns) else first + value
+
+        for layer in network.parallel_layers():
+            name = layer.name
+            while any(each.name == name for each in builder.layers):
+                name += "_"
+            builder.add(layer.rewired(renumber).model_copy(update={"name": name}))
+        layout = Layout(shape=(len(self.inputs), framing.window))
+        joined = network.rewired(builder.layers, renumber)
+        return simplify(joined.replace(inputs=builder.inputs, framing=framing, layout=layout))
+
+
+class FrontEnd(Front):
+    """The front end of these `features`. Its codes are fitted to `windows`."""
 
     def __init__(
         self,
@@ -81,14 +123,12 @@ class FrontEnd:
         }
 
     def table(self, windows: Windows) -> NDArray[np.float64]:
-        """The words that the network reads, as [window, column]."""
         sums = {feature: windows.sums(feature, self.frames) for feature in self.features}
         coded = [self.codes[each](sums[each]) if self.codes else sums[each] for each in sums]
         return np.vstack(coded).T.astype(np.float64)
 
     @property
     def words(self) -> dict[int, Quantiser]:
-        """The word of each column of the table."""
         ranges = []
         for feature in self.features:
             if self.codes:
@@ -101,24 +141,8 @@ class FrontEnd:
             for column, word in enumerate(ranges)
         }
 
-    def before(self, network: Network, framing: Framing) -> Network:
-        """The model of the signal, given the `network` that was trained on the table."""
-        # A word that sets the working point passes a register, as all that the network reads must.
-        builder = NetworkBuilder((*self.inputs, *network.inputs[len(self.words) :]))
-        columns = self._add_frames(builder, self._add_sums(builder))
-        others = range(len(self.inputs), len(builder.inputs))
-        columns += _add(builder, "held", (MovingSum(sources=(n,), samples=1) for n in others))
-        first = builder.size - len(columns)
-
-        def renumber(value: int) -> int:
-            return columns[value] if value < len(columns) else first + value
-
-        for layer in network.parallel_layers():
-            nodes = tuple(node.rewired(renumber) for node in layer.nodes)
-            builder.add(layer.model_copy(update={"nodes": nodes}))
-        layout = Layout(shape=(len(self.inputs), framing.window))
-        joined = network.rewired(builder.layers, renumber)
-        return simplify(joined.replace(inputs=builder.inputs, framing=framing, layout=layout))
+    def _add_columns(self, builder: NetworkBuilder) -> list[int]:
+        return self._add_frames(builder, self._add_sums(builder))
 
     def _sum_range(self, feature: Feature) -> ValueRange:
         low, high = range_of(feature, self.ranges)

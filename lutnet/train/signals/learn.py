@@ -1,8 +1,9 @@
 """From windows of a signal to a Network within the budget: a front end, and a network behind it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,18 +18,20 @@ from lutnet.errors import LutnetError
 from lutnet.netlist.alarm import with_kept_threshold
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.mapping.pipeline import FLIP_FLOPS_A_LUT
+from lutnet.netlist.network import Network
 from lutnet.progress import progress
 from lutnet.train.settings import Augment, Model, Settings
 from lutnet.train.signals.choices import prepare_search
 from lutnet.train.signals.copies import WindowSet
 from lutnet.train.signals.features import COLUMN_LUTS, Event, Feature, Mix, Simple
-from lutnet.train.signals.front_end import FrontEnd
+from lutnet.train.signals.front_end import Front, FrontEnd
+from lutnet.train.signals.kept_front_end import KeptFrontEnd
 from lutnet.train.signals.mixing import Mixer
 from lutnet.train.trained import Trained
 from lutnet.train.trainer.formats import with_formats
-from lutnet.train.trainer.learn import learn, limited_threads
+from lutnet.train.trainer.learn import learn, limited_threads, validation_score
 from lutnet.train.trainer.shapes import BudgetError, DepthError, class_counts, classes_of, luts_for
-from lutnet.train.trainer.start import with_score_word
+from lutnet.train.trainer.start import MUCH, has_room, parallel_footprint, with_score_word
 
 log = logging.getLogger(__name__)
 
@@ -64,9 +67,11 @@ def learn_signal(
     targets = [output.target for output in samples.outputs]
     settings.check_training(max(map(classes_of, targets)))
     if start := samples.guidance.start:
-        log.warning("A model of a signal gives its ports, and all behind them is trained afresh.")
         samples = with_score_word(samples, settings, start)
         samples = replace(samples, guidance=replace(samples.guidance, start=None))
+        settings = settings.model_copy(
+            update={"luts": settings.luts or parallel_footprint(start, settings)}
+        )
     if settings.luts is None:
         # The usual budget is for the network alone.
         usual = luts_for(class_counts(*targets), settings.model_copy(update={"model": Model()}))
@@ -75,10 +80,34 @@ def learn_signal(
         settings = settings.model_copy(update={"balance": needs_balance(samples)})
     words = with_formats(samples.steps, settings.inputs, None).words
     seen, held = split(replace(samples, words=words), settings.training.validation, settings.seed)
+    trainer = partial(_SignalTrainer, seen, held, checkpoints, start.inputs if start else ())
     with limited_threads(settings.training.threads), progress("Learning the front end"):
-        trainer = _SignalTrainer(seen, held, settings, checkpoints, start.inputs if start else ())
-        result = trainer.train()
+        result = _from_start(start, trainer, held, settings) if start else trainer(settings).train()
     return result.trained.model_copy(update={"luts": settings.luts})
+
+
+def _from_start(
+    start: Network,
+    trainer: Callable[[Settings], "_SignalTrainer"],
+    held: Samples,
+    settings: Settings,
+) -> _Result:
+    """Keep the front end. A new one is tried too for new data, or for a much larger budget."""
+    assert settings.luts
+    footprint = parallel_footprint(start, settings)
+    is_over = footprint > settings.luts
+    # The search then only settles how the windows are varied.
+    brief = settings.model_copy(update={"effort": _TRIAL_EFFORT * settings.effort})
+    try:
+        result = trainer(settings if is_over else brief).go_on(start, footprint, settings.effort)
+    except BudgetError:
+        log.info("The model's front end does not fit in the budget, so a new one is learned.")
+        return trainer(settings).train()
+    gain = result.trained.validation - validation_score(start, held, settings)
+    if gain <= MUCH and not has_room(start, settings):
+        return result
+    log.info("The data or the budget is new to the model, so a new front end is tried too.")
+    return max(result, trainer(settings).train(), key=lambda each: each.trained.validation)
 
 
 class _SignalTrainer:
@@ -86,9 +115,9 @@ class _SignalTrainer:
         self,
         seen: Samples,
         held: Samples,
-        settings: Settings,
         checkpoints: Path | None,
         kept_words: tuple[Quantiser, ...],
+        settings: Settings,
     ) -> None:
         assert settings.luts is not None and seen.framing
         self.settings, self.luts, self.checkpoints = settings, settings.luts, checkpoints
@@ -118,14 +147,14 @@ class _SignalTrainer:
         if not plain:
             raise LutnetError("No feature of the signal that fits the budget predicts the label.")
         if not has_trials:
-            return self._fit(tuple(features), effort, _TIMER_LUTS)
+            return self._fit(*self._front(features), effort, _TIMER_LUTS)
         trials: dict[tuple[Feature, ...], _Result] = {}
 
         def best_of(*fronts: tuple[Feature, ...]) -> tuple[Feature, ...]:
             for front in (front for front in fronts if front not in trials):
                 try:
                     trials[front] = self._fit(
-                        front, _TRIAL_EFFORT * effort, _TIMER_LUTS, trial=True
+                        *self._front(front), _TRIAL_EFFORT * effort, _TIMER_LUTS, trial=True
                     )
                 except BudgetError:
                     if not trials:
@@ -135,7 +164,24 @@ class _SignalTrainer:
         best = best_of(*plain, *self._mixed(features))
         for front in [front for front in plain if front == best]:
             best = best_of(tuple(search.revise(front, plain[front] * self.luts)))
-        return self._fit(best, effort, trials[best].overhead + ceil(_MARGIN * self.luts))
+        return self._fit(
+            *self._front(best), effort, trials[best].overhead + ceil(_MARGIN * self.luts)
+        )
+
+    def go_on(self, start: Network, footprint: int, effort: float) -> _Result:
+        """Train on from `start`, whose front end keeps its share of a smaller budget."""
+        front = KeptFrontEnd(start)
+        if footprint > self.luts:
+            share = front.luts(self.settings) / footprint
+            front = front.within(share * self.luts, self.judged.windows, self.settings)
+        return self._fit(front, front.luts(self.settings), effort, 0, start=front.behind())
+
+    def _front(self, features: Sequence[Feature]) -> tuple[Front, int]:
+        """The front end of `features`, and an estimate of its LUTs."""
+        search = self.search
+        front = FrontEnd(features, search.frames, self.seen.inputs, search.windows)
+        columns = len(features) * search.frames.columns
+        return front, round(search.luts(features) - COLUMN_LUTS * columns)
 
     def _mixed(self, features: list[Simple]) -> Iterator[tuple[Feature, ...]]:
         """Front ends with fewer counters than `features`, each of which adds several events."""
@@ -152,16 +198,22 @@ class _SignalTrainer:
                 yield tuple(mixer.mixes(words, search.luts, luts, settings))
 
     def _fit(
-        self, features: tuple[Feature, ...], effort: float, overhead: int, *, trial: bool = False
+        self,
+        front: Front,
+        estimate: int,
+        effort: float,
+        overhead: int,
+        *,
+        trial: bool = False,
+        start: Network | None = None,
     ) -> _Result:
-        """Train the network with what `features` leave, and again if the whole is over a limit."""
-        settings, search = self.settings, self.search
-        front = FrontEnd(features, search.frames, self.seen.inputs, search.windows)
-        estimate = round(
-            search.luts(features) - COLUMN_LUTS * len(features) * search.frames.columns
-        )
+        """Train the network with the LUTs that `front` leaves, and again if the whole is over a
+        limit."""
+        settings = self.settings
         parts = (self.some, self.judged) if trial else (self.seen, self.held)
         table, held = (_table(front, part) for part in parts)
+        if start:
+            table = replace(table, guidance=replace(table.guidance, start=start))
         changes: dict[str, Any] = {"effort": effort, "augment": not trial and self.augment}
         last = 0
         for attempt in range(_ATTEMPTS):
@@ -180,8 +232,8 @@ class _SignalTrainer:
             alone = MappedDesign(trained.network, own)
             measured = design.footprint - alone.footprint - estimate
             log.debug(
-                "%d features in %d LUTs, and a network in %d: %.4f.",
-                len(features),
+                "%d columns in %d LUTs, and a network in %d: %.4f.",
+                len(front.words),
                 design.footprint - alone.footprint,
                 alone.footprint,
                 trained.validation,
@@ -202,7 +254,7 @@ class _SignalTrainer:
         return result
 
 
-def _table(front: FrontEnd, part: WindowSet) -> Samples:
+def _table(front: Front, part: WindowSet) -> Samples:
     """What the front end makes of the windows, with their labels."""
     words, values = front.words, front.table(part.windows)
     names = tuple(word.name for word in words.values())

@@ -26,26 +26,19 @@ _STROKE_GAIN = 0.7
 
 def augmenter(
     samples: Samples,
-    held: Samples,
     coding: InputCoding,
     settings: Settings,
     generator: np.random.Generator,
-    teach: Teach | None = None,
-) -> tuple[Callable[[NDArray[np.int64]], NDArray[Any]], Teach | None]:
-    """A function from row numbers to varied values, and what labels those if not the rows' own."""
+) -> Callable[[NDArray[np.int64]], NDArray[Any]]:
+    """A function from row numbers to varied values."""
     augment, shape = settings.augment, samples.image_shape
-    own, teach = samples.guidance.augment, teach or table_teacher(samples, held, coding, settings)
     if samples.all_normal:
-        novelty = Novelty(samples, settings.seed)
-        labelled = replace(
-            samples, all_normal=False, guidance=replace(samples.guidance, teacher=novelty)
-        )
-        vary = augmenter(labelled, held, coding, settings, generator)[0]
-        return lambda rows: strayed(vary(rows), samples, generator), lambda x: novelty(x.values)
-    if own:
-        return lambda rows: own(samples.values[rows], generator), _given_teacher(samples)
+        vary = augmenter(replace(samples, all_normal=False), coding, settings, generator)
+        return lambda rows: strayed(vary(rows), samples, generator)
+    if own := samples.guidance.augment:
+        return lambda rows: own(samples.values[rows], generator)
     if not augment:
-        return samples.values.__getitem__, None
+        return samples.values.__getitem__
     if shape is not None:
         if augment.gain is None and coding.has_strokes:
             augment = augment.model_copy(update={"gain": _STROKE_GAIN})
@@ -54,28 +47,28 @@ def augmenter(
             images = samples.values[rows].reshape(-1, *shape)
             return warp(images, augment, generator).reshape(len(rows), -1)
 
-        return warped, None
+        return warped
     noise = augment.noise
     if noise is None:
         # More rows leave smaller gaps to fill, and noise on more features carries a row further.
         noise = min(0.15, 9 / (len(samples) * len(samples.names)) ** 0.5)
-    return _Jitter(samples, noise, generator), teach
+    return _Jitter(samples, noise, generator)
 
 
-def table_teacher(
+def teacher_of(
     samples: Samples, held: Samples, coding: InputCoding, settings: Settings
 ) -> Teach | None:
-    """What labels the noisy copies of a table's rows; None if training makes no such copies."""
-    if samples.all_normal or samples.image_shape or samples.guidance.augment:
+    """What labels the varied copies of the samples; None if they keep their own labels."""
+    given, own_augment = samples.guidance.teacher, samples.guidance.augment
+    if samples.all_normal:
+        novelty = Novelty(samples, settings.seed)
+        return lambda varied: novelty(varied.values)
+    is_noisy_table = settings.augment and not samples.image_shape
+    if coding.feature_map or not (own_augment or is_noisy_table):
         return None
-    if coding.feature_map or not settings.augment:
-        return None
-    return _given_teacher(samples) or _own_teacher(samples, held, coding, settings)
-
-
-def _given_teacher(samples: Samples) -> Teach | None:
-    given = samples.guidance.teacher
-    return (lambda varied: given(varied.values)) if given else None
+    if given:
+        return lambda varied: given(varied.values)
+    return None if own_augment else _own_teacher(samples, held, coding, settings)
 
 
 def _own_teacher(samples: Samples, held: Samples, coding: InputCoding, settings: Settings) -> Teach:

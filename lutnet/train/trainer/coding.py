@@ -38,6 +38,7 @@ from lutnet.train.encoders import (
     Thermometer,
 )
 from lutnet.train.inputs import Inputs
+from lutnet.train.trainer import strokes
 from lutnet.train.trainer.scales import (
     IMAGE_BITS,
     RAW_BITS,
@@ -62,9 +63,6 @@ _SHARERS = 4
 _SMALL_TABLE = 0.6
 _SUM_BIT = 0.1
 """A bit of a sum is not quite free, so that the last cuts can still remove its adder."""
-_SURVEY_PIXELS = 1_000_000
-_TWO_LEVELS = 0.9
-"""Pictures have two levels if one bit of each pixel explains this share of their variance."""
 
 
 @dataclass(frozen=True)
@@ -106,11 +104,13 @@ class InputCoding:
         return len(self.features)
 
     @property
-    def map_bits(self) -> int:
-        """The width of the words that a model on a feature map takes."""
+    def model_input(self) -> tuple[Shape, int]:
+        """The shape of what the model behind the encoder takes, and the width of each value."""
+        if not self.feature_map:
+            return (self.size, 1, 1), 1
         if isinstance(self.encoder, ClippedChannels):
-            return max(clip.bits for clip in self.encoder.clips)
-        return self.quantisers[0].bits
+            return self.feature_map, max(clip.bits for clip in self.encoder.clips)
+        return self.feature_map, self.quantisers[0].bits
 
     def map_words(self, maps: NDArray[Any], channel: int) -> NDArray[np.uint8]:
         """The short words for any array of the values of one channel."""
@@ -192,13 +192,13 @@ class _Offer(NamedTuple):
     sets: tuple[list[int], ...] = ()
 
 
-def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
-    """Choose the words and the bits on offer for a dense network."""
+def fit_coding(samples: Samples, settings: Inputs, sums: Sequence[WordSum] = ()) -> InputCoding:
+    """Choose the words and the bits on offer for a dense network, with those of these `sums`."""
     is_image = samples.image_shape is not None
     shared = len(samples.names) if is_image and settings.scheme == "range" else 0
     quantisers = fit_quantisers(samples, settings, shared)
     samples = samples.take(slice(None, None, 1 + len(samples) // _MOST_ROWS))
-    most, has_strokes = settings.comparators, _has_strokes(samples)
+    most, has_strokes = settings.comparators, strokes.has_strokes(samples)
     if most is None:
         room = max(1, _MOST_BITS_ON_OFFER // len(quantisers) - 1)
         most = min(room, _COMPARATORS["image" if is_image else "table"])
@@ -209,7 +209,7 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
     words, offers = quantise(quantisers, samples), []
     # Training would take comparators on strokes too, though nodes make better use of their LUTs.
     is_open = settings.comparators is None and settings.bits is None
-    top_bit_suffices = has_strokes and is_open and _top_bits_tell(words, quantisers)
+    top_bit_suffices = has_strokes and is_open and strokes.top_bits_tell(words, quantisers)
     for feature, column in enumerate(words.T):
         word = quantisers[feature]
         if top_bit_suffices:
@@ -221,67 +221,27 @@ def fit_coding(samples: Samples, settings: Inputs) -> InputCoding:
         else:
             lowest = 0 if isinstance(word, Categories) else max(0, word.bits - raw)
             offers.append(_Offer(range(lowest, word.bits), _halvings(word, np.sort(column), most)))
+    adders = WordSums(quantisers, tuple(sums))
+    if sums:
+        columns = adders(torch.from_numpy(words.astype(np.int64)))[:, len(quantisers) :].numpy().T
+        most = _COMPARATORS["table"] if settings.comparators is None else settings.comparators
+        for total, column in zip(adders.words, columns, strict=True):
+            offers.append(
+                _offer_of_whole_word(total, column, samples, total.bits, most)._replace(clip=None)
+            )
     positions, thresholds, clips, sets = zip(*offers, strict=True)
     # The trainer parks idle pins on bit 0, which must therefore be one that costs nothing.
     positions = (positions[0] or range(1), *positions[1:])
-    widths = [word.missing.bit_length() for word in quantisers]
+    widths = [word.missing.bit_length() for word in quantisers] + [0] * len(sums)
     parts = (
         RawBits(positions),
         Thermometer(thresholds),
         ClippedBits(clips),
         CategorySets(sets, widths),
     )
-    return InputCoding(quantisers, Concat(parts), is_image, has_strokes=has_strokes)
-
-
-def with_sums(
-    coding: InputCoding, sums: Sequence[WordSum], samples: Samples, settings: Inputs
-) -> InputCoding:
-    """A `coding` without sums, and on offer too, all the bits and some comparators of these."""
-    if not sums:
-        return coding
-    coding = replace(coding, sums=tuple(sums))
-    samples = samples.take(slice(None, None, 1 + len(samples) // _MOST_ROWS))
-    words = torch.from_numpy(quantise(coding.quantisers, samples).astype(np.int64))
-    columns = coding.adders(words)[:, len(coding.quantisers) :].numpy().T
-    most = _COMPARATORS["table"] if settings.comparators is None else settings.comparators
-    offers = [
-        _offer_of_whole_word(word, column, samples, word.bits, most)
-        for word, column in zip(coding.adders.words, columns, strict=True)
-    ]
-    raw, thermometer, clipped, sets = coding.encoder
-    clips = [clipped.clips.get(feature) for feature in range(len(coding.words))]
-    parts = (
-        RawBits([*raw.by_feature, *(offer.raw for offer in offers)]),
-        Thermometer([*thermometer.by_feature, *(offer.thresholds for offer in offers)]),
-        ClippedBits(clips),
-        CategorySets([*sets.sets, *[()] * len(sums)], [*sets.bits, *[0] * len(sums)]),
+    return InputCoding(
+        quantisers, Concat(parts), is_image, has_strokes=has_strokes, sums=tuple(sums)
     )
-    return replace(coding, encoder=Concat(parts))
-
-
-def _has_strokes(samples: Samples) -> bool:
-    if samples.image_shape is None:
-        return False
-    pixels = _surveyed(samples.values)
-    is_black = np.median(pixels) == pixels.min() == 0
-    return bool(is_black) and _explains(pixels > pixels.max() / 2, pixels)
-
-
-def _top_bits_tell(words: NDArray[Any], quantisers: tuple[Quantiser, ...]) -> bool:
-    """A top bit tells nothing if it is a sign, or if the pixels fill only part of their words."""
-    words = _surveyed(words)
-    return _explains(words >= [1 << word.bits - 1 for word in quantisers], words)
-
-
-def _surveyed(pixels: NDArray[Any]) -> NDArray[np.float32]:
-    return pixels[:: 1 + pixels.size // _SURVEY_PIXELS].astype(np.float32)
-
-
-def _explains(bits: NDArray[np.bool_], pixels: NDArray[np.float32]) -> bool:
-    if bits.all() or not bits.any():
-        return False
-    return bool(np.corrcoef(pixels.ravel(), bits.ravel())[0, 1] ** 2 > _TWO_LEVELS)
 
 
 def fit_feature_map_coding(samples: Samples, settings: Inputs, shape: Shape | None) -> InputCoding:

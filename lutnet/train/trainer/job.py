@@ -66,6 +66,8 @@ class TrainingJob:
     """Gives a Network the decision of its working point."""
     kept_words: tuple[Quantiser, ...] = ()
     """The input words of an earlier model, which stay as they are."""
+    set_start: Callable[[nn.Sequential], None] | None = None
+    """Gives a new model of binary neurons the weights of an earlier one."""
 
     @cached_property
     def outputs(self) -> list["TrainingJob"]:
@@ -140,6 +142,12 @@ class TrainingJob:
         if self.training_set.value_scale is None:
             return None
         return SummedValue(*self.value_head(bits, bits**-0.5))
+
+    def as_calibrated(self, head: ValueHead) -> SummedValue:
+        """`head` with the step and the centre that its own scale gives the standardised value."""
+        assert self.training_set.value_scale is not None
+        (mean, deviation), scale = self.training_set.value_scale, float(head.scale)
+        return SummedValue(head, scale / deviation, (mean - float(head.low)) / scale)
 
     def calibrate(self, model: nn.Sequential) -> None:
         """Fit what the count of the model's value head stands for, in eval mode."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from math import prod
+from math import inf, prod
 from pathlib import Path
 
 import numba
@@ -27,9 +27,9 @@ from lutnet.train.settings import Settings
 from lutnet.train.trained import Trained
 from lutnet.train.trainer import start as starting
 from lutnet.train.trainer.architecture import wants_convolutions
-from lutnet.train.trainer.augment import table_teacher
+from lutnet.train.trainer.augment import teacher_of
 from lutnet.train.trainer.checkpoint import Checkpoint
-from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding, with_sums
+from lutnet.train.trainer.coding import fit_coding, fit_feature_map_coding
 from lutnet.train.trainer.convolution_trial import ConvolutionTrial
 from lutnet.train.trainer.convolutions import with_convolutions
 from lutnet.train.trainer.directions import choose_sums
@@ -50,7 +50,8 @@ from lutnet.train.trainer.shapes import (
     luts_for,
     scheduled_layers,
 )
-from lutnet.train.trainer.sizing import size_layers
+from lutnet.train.trainer.sizing import is_within_budget, size_layers
+from lutnet.train.trainer.start_neurons import NeuronStart
 from lutnet.train.trainer.start_trial import Start
 from lutnet.train.trainer.training_set import training_set_of, validation_set_of
 from lutnet.train.trainer.wild import without_wild_targets
@@ -78,15 +79,19 @@ def learn(
     train = partial(_learn, checkpoints=checkpoints, validation_samples=validation_samples)
     if (model := samples.guidance.start) is None:
         return train(samples, settings)
-    samples, settings, keeps_head = starting.prepared(samples, settings)
-    if keeps_head:
-        quick = settings.model_copy(update={"effort": starting.QUICK_EFFORT * settings.effort})
-        trained = train(samples, quick, keeps_head=True)
-        held = validation_samples or split(samples, settings.training.validation, settings.seed)[1]
-        if abs(trained.validation - _validation_score(model, held, settings)) <= starting.MUCH:
-            return trained
+    samples, settings, origin = starting.prepared(samples, settings)
+    if not (origin and origin.has_same_budget):
+        return train(samples, settings, origin=origin)
+    quick = settings.model_copy(update={"effort": starting.QUICK_EFFORT * settings.effort})
+    trained = train(samples, quick, origin=origin)
+    held = validation_samples or split(samples, settings.training.validation, settings.seed)[1]
+    if is_new := abs(trained.validation - validation_score(model, held, settings)) > starting.MUCH:
         log.info("The data is new to the model, so training goes on with all the effort.")
-    return train(samples, settings, keeps_head=keeps_head)
+        trained = train(samples, settings, origin=origin)
+    if origin.afresh and (is_new or starting.has_room(model, settings)):
+        log.info("A new network with the same ports is tried too.")
+        return max(trained, train(samples, origin.afresh), key=lambda each: each.validation)
+    return trained
 
 
 def _learn(
@@ -95,7 +100,7 @@ def _learn(
     *,
     checkpoints: Path | None,
     validation_samples: Samples | None,
-    keeps_head: bool = False,
+    origin: starting.Origin | None = None,
 ) -> Trained:
     targets = [output.target for output in samples.outputs]
     classes = class_counts(*targets)
@@ -129,37 +134,41 @@ def _learn(
         seen, held = samples, validation_samples
 
     with limited_threads(settings.training.threads), torch.random.fork_rng():
-        if settings.model.has_windows:
+        start: Start | NeuronStart | None = None
+        if origin:
+            coding, start = starting.start_of(origin, seen, settings)
+        elif settings.model.has_windows:
             coding = fit_feature_map_coding(seen, settings.inputs, shape)
         else:
             coding = fit_coding(seen, settings.inputs)
-        coding, start = starting.start_of(seen, coding, settings, keeps_head)
         with progress("Training the teacher"):
-            teach = table_teacher(seen, held, coding, settings)
-        if teach and luts and settings.model.is_lut_network and not start:
+            teach = teacher_of(seen, held, coding, settings)
+        is_table = not (seen.all_normal or seen.guidance.augment)
+        if teach and is_table and luts and settings.model.is_lut_network and not start:
             sums = choose_sums(seen, coding, teach, settings, luts, limits.levels)
-            coding = with_sums(coding, sums, seen, settings.inputs)
+            coding = fit_coding(seen, settings.inputs, sums) if sums else coding
         if coding.sums:
             limits = limits._replace(adder_levels=int(coding.adder_sizes(settings.target)[1].max()))
         plan = plan_for(limits, classes, len(seen), settings)
         rows = plan.steps * settings.training.batch * max(1, len(plan.trials)) // _VISITS_A_ROW
         if samples.image_shape is None:
             rows = min(rows, int(_MOST_TABLE_ROWS * max(1, settings.effort)))
-        training_set = training_set_of(seen, held, coding, settings, rows, teach)
+        training_set = training_set_of(seen, coding, settings, rows, teach)
         validation = validation_set_of(held, coding, settings, training_set)
         job = TrainingJob(settings, luts, samples.target, coding, training_set, validation)
         alarm = Alarm(seen, held, coding, settings, luts) if has_alarm else None
         job = replace(job, other_targets=tuple(targets[1:]), alarm=alarm)
         job = replace(job, kept_words=getattr(samples.guidance.start, "inputs", ()))
-        if chosen:
-            trial = partial(ConvolutionTrial, job, plan.steps)
-            model, history = run_trials(job, plan, [trial], checkpoint_for(0))
+        job = replace(job, set_start=start if isinstance(start, NeuronStart) else None)
+        if chosen or (start and settings.model.has_windows and settings.cycles and luts):
+            trials = [*_as_it_is(job, start), partial(ConvolutionTrial, job, plan.steps)]
+            model, history = run_trials(job, plan, trials, checkpoint_for(0))
             network = job.network(model)
         else:
             network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
 
     network = network.replace(layout=samples.layout)
-    score = _validation_score(network, held, settings)
+    score = validation_score(network, held, settings)
     return Trained(network=network, validation=score, history=history, luts=luts)
 
 
@@ -174,7 +183,7 @@ def _check_outputs(samples: Samples, settings: Settings) -> None:
         raise LutnetError("Several outputs need a network of kind lut, with one `k`.")
 
 
-def _validation_score(network: Network, held: Samples, settings: Settings) -> float:
+def validation_score(network: Network, held: Samples, settings: Settings) -> float:
     """The mean over the outputs."""
     numbers = [output.value for output in network.outputs]
     results, scores = evaluate_values(network, quantise(network.inputs, held), numbers).T, []
@@ -190,7 +199,7 @@ def _train_within_budget(
     aim: Limits,
     samples: int,
     checkpoint_for: Callable[[int], Checkpoint],
-    start: Start | None,
+    start: Start | NeuronStart | None,
 ) -> tuple[Network, list[dict[str, float]]]:
     """Train, and aim lower for as long as the design turns out over the budget.
 
@@ -205,16 +214,17 @@ def _train_within_budget(
         makers: list[Callable[[], TrainingTrial]] = [
             partial(LutTrial, job, layers, plan.steps) for layers in plan.trials
         ]
-        if start and not attempt:
+        if isinstance(start, Start) and not attempt:
             makers = starting.start_trials(job, start, plan, makers)
         if not makers:
             layers = scheduled_layers(job.luts, classes_of(job.target), job.coding.size, settings)
             sizing = size_layers(job, layers, is_retry=attempt > 0)
-            makers = [partial(ScheduleTrial, job, *sizing, plan.steps)]
+            makers = [] if attempt else _as_it_is(job, start, sizing.density)
+            makers.append(partial(ScheduleTrial, job, *sizing, plan.steps))
             may_fold = sizing.density is None and settings.luts is not None
         model, history = run_trials(job, plan, makers, checkpoint_for(attempt))
         design = MappedDesign(job.network(model), settings)
-        if may_fold and attempt < _ATTEMPTS - 1 and not _fits(design):
+        if may_fold and attempt < _ATTEMPTS - 1 and not is_within_budget(design):
             aim = aim._replace(luts=int(_RETRY_SHARE * (aim.luts or 0)))
             log.info("The design is over its budget, so a smaller one is trained.")
         elif not design.excess_levels:
@@ -236,11 +246,14 @@ def _train_within_budget(
     return design.network, history
 
 
-def _fits(design: MappedDesign) -> bool:
-    try:
-        return design.footprint <= (design.options.luts or 0)
-    except LutnetError:
-        return False
+def _as_it_is(
+    job: TrainingJob, start: Start | NeuronStart | None, density: float | None = None
+) -> list[Callable[[], TrainingTrial]]:
+    """Binary neurons that are within the budget also compete untrained, so none get worse."""
+    if not (isinstance(start, NeuronStart) and start.fits):
+        return []
+    layers = job.settings.model.layers or ()
+    return [partial(ScheduleTrial, job, layers, None if density is None else inf, 0)]
 
 
 def _shaped(samples: Samples, settings: Settings) -> tuple[Samples, Shape | None]:

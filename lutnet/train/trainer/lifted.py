@@ -1,4 +1,4 @@
-"""A stored Network, taken apart into what the trainer holds: encoder bits, tables and votes."""
+"""A stored LUT network, taken apart into what the trainer holds: encoder bits, tables and votes."""
 
 from collections import Counter
 from dataclasses import replace
@@ -28,13 +28,13 @@ _PROBES = 256
 
 
 class NotLiftableError(Exception):
-    """The Network has more than bits of single words, small tables and counts of votes."""
+    """The Network has parts that the trainer's layers cannot stand for."""
 
 
 class Lifted:
     """Values keep the numbers that they have in `network`."""
 
-    def __init__(self, network: Network, k: int, *, is_detector: bool = False) -> None:
+    def __init__(self, network: Network, k: int) -> None:
         """`k` is the most inputs that a table may have."""
         if network.has_maps:
             raise NotLiftableError
@@ -62,7 +62,7 @@ class Lifted:
                 sums[1].subtract(sums.pop(0))
             if len(sums) != (classes if classes > 2 else 1):
                 raise NotLiftableError
-            if is_detector:
+            if getattr(output.target, "detects_anomalies", None):
                 # The check of the inputs' ranges outweighs all votes, and is made anew.
                 whole = sum(map(abs, sums[0].values()))
                 sums = [Counter({v: w for v, w in sums[0].items() if 2 * abs(w) <= whole})]

@@ -23,7 +23,8 @@ class Pruner:
             each: each.nodes for each in plain_tables(model)
         }
         for layer, plan in self.plans.items():
-            self.planned[layer] = _weights(layer) - round(plan.prune * _weights(layer))
+            weights = _weights(layer) - round(plan.prune * _weights(layer))
+            self.planned[layer] = len(layer.tables.owners) if layer.tables else weights
         self.classes: dict[LutLayer, int] = {}
         """For a layer of tables that votes, the number of its sums."""
         if isinstance(head := model[-1], ClassHead):

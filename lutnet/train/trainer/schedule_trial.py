@@ -31,17 +31,20 @@ class ScheduleTrial:
         self, job: TrainingJob, layers: Sequence[ListedLayer], density: float | None, steps: int
     ) -> None:
         self.job, self.steps = job, steps
-        settings, coding = job.settings, job.coding
-        bits = coding.map_bits if coding.feature_map else 1
-        shape = coding.feature_map or (coding.size, 1, 1)
+        settings, (shape, bits) = job.settings, job.coding.model_input
         built = Layered(layers, shape, bits, classes_of(job.target), node_inputs(settings))
         self.value = job.summed_value(prod(built.shape))
         head = [self.value.head] if self.value else []
-        self.model = nn.Sequential(*built.modules, *head).to(settings.training.device)
+        self.model = nn.Sequential(*built.modules, *head)
+        if job.set_start:
+            job.set_start(self.model)
+            self.value = self.value and job.as_calibrated(self.value.head)
+        self.model.to(settings.training.device)
         self.objective = job.objective(scale=0, margin=1)
         self.luts = None if density is None else job.luts
         self.pruner = Pruner(self.model, inf if density is None else density)
-        self.schedule = Schedule(self.model, steps, rate=settings.training.rate or LEARNING_RATE)
+        rate = settings.training.rate or LEARNING_RATE
+        self.schedule = Schedule(self.model, max(1, steps), rate=rate)
         if isinstance(first := self.model[0], LutLayer):
             self.schedule.luts.prefer(first, torch.from_numpy(job.bit_shares))
         settled = SHRINK[-1] if any(layer.shrink for layer in layers) else 0

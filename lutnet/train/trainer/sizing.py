@@ -66,6 +66,14 @@ def size_layers(job: TrainingJob, layers: Layers, *, is_retry: bool) -> Sizing:
     return Sizing(layers, _first_density(job, layers, job.luts))
 
 
+def is_within_budget(design: MappedDesign) -> bool:
+    """False too if no folding of the network meets the limits."""
+    try:
+        return design.footprint <= (design.options.luts or 0)
+    except LutnetError:
+        return False
+
+
 def _check_scores(job: TrainingJob, layers: Layers) -> None:
     """Refuse layers whose scores cannot fit the declared word."""
     target = cast(Classes, job.target)

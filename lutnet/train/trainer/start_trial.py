@@ -5,7 +5,6 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from lutnet.data.metrics import values
@@ -19,7 +18,6 @@ from lutnet.train.trainer.lifted import Lifted
 from lutnet.train.trainer.lut_trial import LutTrial
 from lutnet.train.trainer.refine import refine
 
-_DOUBT = 0.1  # How far the entries of a table begin from 0 and 1.
 _WEIGHTS = ((1,), (1, 2), (1, 2, 4), (1, 2, 4, 8))
 _SPARE_NODES = 8
 
@@ -66,15 +64,15 @@ class StartTrial(LutTrial):
         places, free = dict(start.places), list(self.network.firsts)
         for value, layer in sorted(lifted.hidden.items()):
             places[value], free[layer] = free[layer], free[layer] + 1
-            self._set(
-                layer, places[value] - self.network.firsts[layer], lifted.table(value), places
-            )
+            table = lifted.table(value).rewired(places.__getitem__)
+            self.network.layers[layer].set_node(places[value] - self.network.firsts[layer], table)
         size = (last.nodes or 0) // len(self.sums)
         slots = own[1] if own else [slot for each in self.sums for slot in each.best(size, lifted)]
         for node, slot in enumerate(slots):
             if slot:
                 table = Lut(sources=(), table=0) if slot[0] is None else lifted.table(slot[0])
-                self._set(-1, node, table, places, inverted=slot[1])
+                table = table.rewired(places.__getitem__)
+                self.network.layers[-1].set_node(node, table.inverse if slot[1] else table)
         if own:
             self._keep_scales(start)
 
@@ -84,17 +82,6 @@ class StartTrial(LutTrial):
         else:
             self.model.cpu()
             refine(self.job, self.network, work, self.seen, seed)
-
-    def _set(
-        self, layer: int, node: int, table: Lut, places: dict[int, int], *, inverted: bool = False
-    ) -> None:
-        own, pins = self.network.layers[layer], [places[source] for source in table.sources]
-        entries = np.array([table.table >> index & 1 for index in range(1 << len(pins))]) ^ inverted
-        entries = np.resize(entries, 1 << own.k)
-        own.tables.data[node] = torch.from_numpy(_DOUBT + (1 - 2 * _DOUBT) * entries)
-        own.sources[0, node, : len(pins)] = torch.tensor(pins)
-        own.wiring.data[:, node, : len(pins)] = 0
-        own.wiring.data[0, node, : len(pins)] = 1
 
     def _own_head(self, job: TrainingJob, start: Start) -> tuple[tuple[int, ...], Slots] | None:
         """The weights and the fewest votes that give the model's own answers."""
@@ -141,9 +128,8 @@ class StartTrial(LutTrial):
                 found = evaluate_values(network, start.words, [output.value])[:, 0]
                 head.calibrate(counts, values(output.target, found))
                 head.is_fixed = True
-                mean, deviation = readout.job.training_set.value_scale or (0, 1)
-                objective = replace(readout.objective, scale=float(head.scale) / deviation)
-                centre = (mean - float(head.low)) / float(head.scale)
+                _, step, centre = readout.job.as_calibrated(head)
+                objective = replace(readout.objective, scale=step)
                 readouts[index] = readout._replace(objective=objective, centre=centre)
 
 

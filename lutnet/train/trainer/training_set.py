@@ -117,7 +117,6 @@ def validation_set_of(
 
 def training_set_of(
     samples: Samples,
-    held: Samples,
     coding: InputCoding,
     settings: Settings,
     rows: int,
@@ -126,7 +125,7 @@ def training_set_of(
     """About `rows` augmented copies of `samples` in random order, or with no augmentation, them.
 
     A row is copied in proportion to its weight, so the rest of training needs no weights.
-    `teach` is the teacher of a table, if it is trained already.
+    `teach` labels the copies, unless they keep the labels of their rows.
     """
     generator = np.random.default_rng(settings.seed)
     labels = list(map(_labels, samples.outputs)) if samples.soft is None else [samples.soft]
@@ -147,7 +146,7 @@ def training_set_of(
     targets = np.hstack(labels)[order]
     pack = _packer(samples, coding)
     with progress("Preparing samples", len(order)) as update:
-        vary, teach = augmenter(samples, held, coding, settings, generator, teach)
+        vary = augmenter(samples, coding, settings, generator)
         step = max(1, _CHUNK_VALUES // max(coding.size // 2, len(samples.names)))
         for start in range(0, len(order), step):
             part = slice(start, start + step)

@@ -40,6 +40,7 @@ class Alarm:
         luts: int | None,
     ) -> None:
         self.rate, self.has_port = settings.false_positive_rate, settings.threshold_port
+        self.detects_anomalies = seen.all_normal or None
         self.pins, self.ranges = settings.family.lut_inputs, {}
         if seen.all_normal and not seen.image_shape:
             room = math.inf if luts is None else _CHECK_SHARE * luts * (self.pins - 1)
@@ -69,6 +70,9 @@ class Alarm:
         if self.rate is not None:
             scores = evaluate_values(network, self.words, network.scores)[:, 0]
             at_least = int(passed_by(scores, self.weights, self.rate)) + 1
+        # The model says what it was trained for, so that `--start` can go on from its file alone.
+        purpose = {"false_positive_rate": self.rate, "detects_anomalies": self.detects_anomalies}
+        network = network.replace(target=network.target.model_copy(update=purpose))
         return (with_threshold_port if self.has_port else with_threshold)(network, at_least)
 
 

@@ -22,7 +22,7 @@ _MOST_KINDS = 100
 
 
 def alarm_target(name: str, classes: Sequence[str]) -> Classes:
-    """The alarm is 0 or 1, unless `classes` names the two."""
+    """The target of an anomaly detector. Its labels are 0 and 1, unless `classes` names them."""
     if len(set(classes)) != len(classes) or len(classes) not in (0, 2):
         raise LutnetError("With --task anomaly, --classes is NORMAL,ANOMALY.")
     if classes:
@@ -31,7 +31,7 @@ def alarm_target(name: str, classes: Sequence[str]) -> Classes:
 
 
 def normal_label(parts: Sequence[RawSamples], classes: Sequence[str]) -> float | str | None:
-    """The label of normal rows, from the training part and then the test part; None if unlabelled.
+    """The label of normal rows, from the first of `parts` with labels; None if none has any.
 
     It is the first of `classes`, or the only training label, or 0 or false, or the commonest.
     """

@@ -66,7 +66,7 @@ def from_arrays(
     check_size(origin, values.size // count, count, as_bytes=values.dtype == np.uint8)
     values = values.reshape(len(values), -1)
     if signal:
-        # Sound is in units of a 16-bit file's last bit, but libraries read it as -1 to 1.
+        # lutnet keeps audio on the scale of 16-bit integers, but libraries read it as -1 to 1.
         is_unit_sound = signal.rate and values.dtype.kind == "f" and np.abs(values).max() <= 1
         is_unit_sound = is_unit_sound and (values % 1).any()
         values = values.astype(np.result_type(values, np.float32), copy=False)
@@ -131,7 +131,7 @@ def checked_labels(origin: object, y: ArrayLike | None, count: int) -> NDArray[A
 
 
 def read_arrays(path: Path, part: Part | None, request: Request) -> RawSamples | None:
-    """From a NumPy or HDF5 file, the arrays of `part`, or with None those that name no part.
+    """Read the arrays of `part` from a NumPy or HDF5 file; with None, the plain x and y.
 
     Returns None if the file has no such part.
     """

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 Cells = NDArray[Any]
 """One column: texts without the spaces round them, or numbers if the source stores numbers."""
 
-# The first wins a tie: in `1,5;2,5` the commas are decimal points.
+# In a tie the earlier delimiter wins, since the commas in `1,5;2,5` are decimal marks.
 DELIMITERS = "\t;,|"
 LINES_TO_JUDGE_BY = 200
 ROWS_TO_JUDGE_BY = 1000
@@ -42,7 +42,8 @@ class Grid:
     """The names of the columns, once they are known and no longer among the cells."""
     delimiter: str | None = None
     doubtful_title: int | None = None
-    """The line of a title such as `red,,`, which without a header might be a sample."""
+    """The number of a line such as `red,,` that was skipped as a title. If the table has no header,
+    that line might be a sample with missing values."""
     is_typed: bool = False
     """Whether the source tells numbers from texts, as a DataFrame does."""
 
@@ -59,7 +60,7 @@ class Grid:
         return replace(self, columns=[each[rows] for each in self.columns], lines=lines)
 
     def place(self, row: int | np.integer) -> str:
-        """Where a row stands, for a message."""
+        """The file and line of a row, for a message."""
         return f"{self.origin}, line {self.lines[int(row)]}"
 
 
@@ -109,7 +110,7 @@ def read_workbook(path: Path) -> Grid:
 
 
 def _grid(path: Path, rows: Iterable[tuple[int, list[str]]], width: int) -> Grid:
-    """Numbered rows, without a title above them, comments, or empty columns at the end."""
+    """A Grid of (line number, cells) rows, without titles, comments and trailing empty columns."""
     blocks, block = [], []
     lines: list[int] = []
     doubtful_title = None
@@ -153,7 +154,7 @@ def read_parquet(path: Path) -> Grid:
 
 
 def frame_grid(frame: Any, origin: str = "The DataFrame") -> Grid:
-    """A pandas DataFrame. Its rows have the lines of the CSV file that it would be saved to."""
+    """A pandas DataFrame. Its rows are numbered as lines of a CSV file, so the first is line 2."""
     check_size(origin, len(frame), len(frame.columns) - 1)
     header = [plain_text(str(name)).strip() for name in frame.columns]
     columns = [_frame_column(column) for _, column in frame.items()]
@@ -170,7 +171,10 @@ def _frame_column(column: Any) -> Cells:
 
 
 def _as_decimals(values: NDArray[np.float32]) -> Cells:
-    """Widen to the shortest decimal, so that 0.1 gets the word that it gets from a CSV file."""
+    """Convert float32 to float64 by its shortest decimal form.
+
+    A value such as 0.1 is then quantised just as if it had been read from a CSV file.
+    """
     exact = widened = values.astype(np.float64)
     with np.errstate(all="ignore"):
         exponent = np.floor(np.log10(np.abs(exact)))
@@ -182,7 +186,10 @@ def _as_decimals(values: NDArray[np.float32]) -> Cells:
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    """A lone text. But `,name` is pandas' header of one column, and `1.5,,` is a sample."""
+    """Whether the row is a title: a single cell of text, with any other cells empty.
+
+    `,name` is not one, since pandas writes that header for one column. Nor is the sample `1.5,,`.
+    """
     filled = [cell for cell in row if cell]
     if len(filled) != 1 or width == 1 or (width == 2 and not row[0]):
         return False

@@ -24,7 +24,8 @@ DATE_OR_TIME = re.compile(
     r"\b(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|[0-3]\d\.[01]\d\.\d\d"
     r"|\d\d?:\d\d:\d\d)(?!\d)"
 )
-# A number for each decimal mark. The other mark, a space or an apostrophe may group thousands.
+# The pattern of a number, for each decimal mark. The other mark, a space or an apostrophe may group
+# thousands.
 _NUMBER = {
     mark: re.compile(
         rf"[-+\u2212]?(?=[{mark}]?\d)([1-9]\d{{0,2}}([{other} '\u2019\u2009\u202f]\d{{3}})+|\d*)"
@@ -58,7 +59,8 @@ def holds_numbers(cells: Cells) -> bool:
         if not is_number(text) and (not SPOILT_NUMBER.fullmatch(text) or DATE_OR_TIME.match(text))
     ]
     if len(counts) <= FEW_VALUES:
-        # Such as 2, 3, 4 and "more", unless the words are so rare that they look like slips.
+        # A column such as 2, 3, 4 and "more" holds categories, unless the words are so rare that
+        # they look like typing errors.
         return 10 * sum(counts[text] for text in words) <= counts.total()
     words = [text for text in words if not _WITH_UNIT.fullmatch(text)]
     return 2 * sum(counts[text] for text in words) <= counts.total()
@@ -119,15 +121,17 @@ def _decimal_mark(grid: Grid, column: int, name: str, texts: list[str]) -> str:
     doubtful = list(filter(_EITHER_MARK.fullmatch, texts))
     if shown or not doubtful:
         return next(iter(shown), ".")
-    # Rows enough to judge by, but few if the table is wide, since each column may come here.
+    # Look at fewer rows of a wide table, since this search may be repeated for every column.
     rows = min(ROWS_TO_JUDGE_BY, 2 + 100_000 // len(grid.columns) ** 2)
     starts = (cells[:rows].tolist() for cells in grid.columns if is_text(cells))
     shown = _marks_shown(text for start in starts for text in start if text.count(".") < 3)
-    # Where commas part the cells, a quoted `1,2` is too weak a sign to multiply by a thousand.
+    # In a comma-separated file, a quoted `1,2` elsewhere is too little evidence to read 1.234 as
+    # 1234.
     if len(shown) == 1 and ("." in shown or grid.delimiter != "," or "," in doubtful[0]):
         return next(iter(shown))
     mark = "," if any("," in text for text in doubtful) else "."
-    # A point is a decimal point, but not for those who save with semicolons, nor beside 996.
+    # Take a point as the decimal mark, unless the table has decimal commas or semicolon delimiters,
+    # or the column also holds three-digit integers, as in 996 and 1.004.
     has_hundreds = any(re.fullmatch(r"-?\d{3}", text) for text in texts)
     may_group = "," in shown or grid.delimiter == ";" or (grid.delimiter and has_hundreds)
     if mark == "." and not may_group:
@@ -161,7 +165,7 @@ def read_categories(cells: Cells, name: str) -> tuple[Floats, tuple[str, ...]]:
 
 
 def category_of(text: str) -> str:
-    """Programs differ in how they write truth values and whole numbers."""
+    """One spelling for a category, since programs write `True` or `true`, and `1` or `1.0`."""
     if text.lower() in ("true", "false"):
         return text.lower()
     return text.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", text) else text

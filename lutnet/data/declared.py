@@ -1,4 +1,4 @@
-"""Words that the user declares, so that the ports do not depend on the rows or on training."""
+"""Word formats that the user declares, so that the ports do not depend on the data or training."""
 
 import logging
 import re
@@ -64,7 +64,7 @@ def parse_word(text: str, name: str = "") -> FixedWord:
 
 
 def parse_formats(formats: Sequence[str]) -> dict[str, FixedWord]:
-    """The word of each `COLUMN=FORMAT`. A format alone, for all other columns, is under ""."""
+    """The word of each `COLUMN=FORMAT`. A format with no column is the default, under key ""."""
     words: dict[str, FixedWord] = {}
     for text in formats:
         column, _, spelling = text.rpartition("=")
@@ -124,7 +124,7 @@ def declare_inputs(
 def _listed_categories(
     samples: Samples, column: int, texts: Sequence[str], word: FixedWord | None
 ) -> Categories:
-    """Codes in the order of the list. The code after the last is for all that is not listed."""
+    """Number the categories in the order given. The next code is for missing and unlisted ones."""
     name = samples.names[column]
     codes = {category_of(plain_text(text.strip())): code for code, text in enumerate(texts)}
     if len(codes) < len(texts) or "" in codes:

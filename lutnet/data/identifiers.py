@@ -1,13 +1,13 @@
-"""Columns that name or time their rows. A model would learn them by heart, or learn their order.
+"""Finding columns that are identifiers or timestamps, which a model would only memorise.
 
 A column is left out if it holds texts that differ in most rows, whole numbers with a name such as
 `id`, a shuffled numbering of the rows, or dates that never return to an earlier value. So is a
 column that is in order and named like a time. A column is in order if it has more than 20 rows and
 only rises or only falls.
 
-The run asks about a column in order whose name could also be a measurement, such as `year`, and
-about one that looks like a row count or Unix time. Any other column in order, such as a swept
-voltage, stays.
+An error asks the user to decide about a column in order whose name could also be a measurement,
+such as `year`, and about one that looks like a row count or Unix time. Any other column in order,
+such as a swept voltage, stays.
 """
 
 import re
@@ -26,7 +26,7 @@ _LATE_ROWS = 0.05
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|idx|uid|uuid|rowid)([\W_]|$)|^(index|row|no|nr|key|serial|#)\W*$)|[a-z]I[dD]$"
 )
-# The rest match one word of a name.
+# The patterns below, except _WITH_UNIT and _SYMBOL, match one word of a column's name.
 _RECORDING = re.compile(
     r"rec(ord(ing)?)?|take|trial|run|session|series|sequence|segment|clip|file|exp(eriment)?"
     r"|rep(etition)?|subject|user|person|patient|participant|speaker|unit|device|machine"
@@ -43,18 +43,19 @@ _CLOCK = re.compile(
 )
 _TIME_UNIT = re.compile(r"[mnuµμ]?s(ecs?)?|(milli|micro|nano)?seconds?|minute|hour|day")
 _WITH_UNIT = re.compile(rf"(\d+\.?\d*) ?({_TIME_UNIT.pattern}|min|h)")
-# These may count a log's time, but more often they are an amount, as in `hours_studied`.
+# These may be a log's time axis, but more often they are an amount, as in `hours_studied`.
 _DURATION = re.compile(r"(year|month|week|day|hour|hr|minute)s")
 _PERIOD = re.compile(r"year|month|week|day|hour|minute|\w*time")
-# These say which clock it is, or how it counts. In `rise_time`, the other word names a measurement.
+# Words that may accompany a timestamp's name, as in `gps_time`. Any other word, as in `rise_time`,
+# suggests a measurement.
 _OF_A_CLOCK = re.compile(
     r"posix|gps|rtc|ros|sys|system|host|pc|device|sensor|log|local|wall|sample|frame|event|record"
     r"|header|measurement|acq|acquisition|sim|rel|relative|abs|absolute|current|since|start|boot"
     r"|step|index|offset|up|at|in|of|hh?|hr|min|\d+"
 )
-# These may as well be a temperature or a sensor.
+# Short names that could be a time, but also a temperature or a sensor.
 _SYMBOL = re.compile(r"T|[Ss]|US|[TtSs][ _]?\d+")
-# What is swept in steps of one, and is neither a row's number nor its time.
+# Physical quantities. One that is swept in steps of 1 must not be taken for a row number.
 _QUANTITY = re.compile(
     r"[mk]?v(in|out|olts?|oltage)?|current|ma|power|dbm?|gain|freq(uency)?|[kmg]?hz|wavelength|nm"
     r"|temp(erature)?|pressure|angle|deg(rees?)?|phase|position|distance|length|[mc]m|speed|rpm"
@@ -66,7 +67,7 @@ def text_identifier(name: str, cells: Cells) -> str | None:
     """Why a column of texts is no feature; None if it is one."""
     if names_rows(cells):
         return "most rows have a text of their own"
-    # Dates are written in too many ways to sort, but a log never returns to an earlier one.
+    # Dates have too many formats to sort, so test only that no value returns after a different one.
     runs = [text for text, _ in groupby(filter(None, cells.tolist())) if not is_missing(text)]
     if len(cells) <= _FEW_ROWS or not 1 < len(runs) == len(set(runs)):
         return None
@@ -95,7 +96,7 @@ def number_identifier(name: str, values: NDArray[np.float64]) -> str | None:
         return None
     steps = np.diff(known)
     in_order = len(known) > _FEW_ROWS and (steps > 0).any() != (steps < 0).any()
-    # A logger ticks evenly, and a column that was sorted by has gaps of every size.
+    # Timestamps rise in even steps, whereas a column that the table was sorted by has uneven gaps.
     is_even = np.ptp(steps[steps != 0]) < np.abs(steps).max() / 2 if in_order else False
     if (in_order or _nearly_rises(known)) and _is_the_time_of_a_log(name, is_even=bool(is_even)):
         return "it is the time of a log"
@@ -110,7 +111,7 @@ def number_identifier(name: str, values: NDArray[np.float64]) -> str | None:
         return "it is named as an identifier"
     if is_quantity or not distinct == len(values) > _FEW_ROWS:
         return None
-    # A part of a numbered set, in any order, still has a number of its own in most places.
+    # Row numbers cover at least half of their range, even in a shuffled subset of the rows.
     is_dense = np.ptp(known) < 2 * distinct
     if not in_order:
         return "it numbers the rows" if is_dense else None
@@ -136,7 +137,7 @@ def _nearly_rises(values: NDArray[np.float64]) -> bool:
 
 
 def _is_the_time_of_a_log(name: str, *, is_even: bool) -> bool:
-    """Judge a column that follows the order of the rows by its name, and by whether it ticks."""
+    """Whether a column in order is a timestamp, by its name and by whether its steps are even."""
     words = _words(name)
 
     def has(*kinds: re.Pattern[str]) -> list[bool]:
@@ -158,7 +159,7 @@ def _is_the_time_of_a_log(name: str, *, is_even: bool) -> bool:
 
 
 def _is_unix_time(values: NDArray[np.float64]) -> bool:
-    """Whether all lie between 2001 and 2039, as seconds since 1970 or thousandths of them."""
+    """Whether all are Unix times from 2001 to 2039, in seconds, ms, µs or ns."""
     return any(
         unit <= values.min() and values.max() < 2.2 * unit for unit in (1e9, 1e12, 1e15, 1e18)
     )

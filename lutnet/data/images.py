@@ -18,10 +18,13 @@ SUFFIXES = frozenset(
 
 
 def files_in(path: Path, suffixes: frozenset[str], *, is_deep: bool = False) -> list[Path]:
-    """`path` if it has such a suffix; else those in it and its subfolders, with 2 before 10."""
+    """The files with these suffixes: `path` itself, or those in it and its subfolders.
+
+    They are in natural order, so `2.png` comes before `10.png`.
+    """
     inner = "*/**/*" if is_deep else "*/*"
     found = [path] if path.is_file() else [*path.glob("*"), *path.glob(inner)]
-    # macOS leaves a hidden twin beside each file.
+    # Skip hidden files, such as the `._name` that macOS writes beside each file.
     shown = (
         file
         for file in found

@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 FEW_CLASSES = 20
 MOST_NUMBERED_CLASSES = 256
 MOST_CLASSES = 10_000
-# What stands in a column of numbers without being a plain one: digits with signs of money, grouping
-# or per cent, infinity, and a spreadsheet's errors.
+# Cells that are meant as numbers but are not plain ones: digits with currency, grouping or per cent
+# signs, infinity, and a spreadsheet's error codes.
 DIGITS = r"[-+\u2212($€£¥\s]*\d[\d.,_'\u2019\s]*(e[-+]?\d+)?[-%)$€£¥\s]*"
 SPOILT_NUMBER = re.compile(rf"{DIGITS}|[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNORECASE)
 
@@ -32,7 +32,10 @@ SPOILT_NUMBER = re.compile(rf"{DIGITS}|[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.IGNOR
 def choose_target(
     name: str, labels: NDArray[Any], task: Task | None, features: NDArray[Any] | None = None
 ) -> Target:
-    """Decide what the training labels mean. The `features` tell many classes from an amount."""
+    """Decide whether the training labels are classes or numbers to predict.
+
+    If the labels are many whole numbers, which could be either, the `features` help to decide.
+    """
     counts = Counter(map(str, labels.tolist()))
     classes: dict[float | str, str] = {}
     for text, _ in counts.most_common():
@@ -90,8 +93,8 @@ def listed_classes(
 def _typed(name: str, texts: tuple[str, ...], labels: NDArray[Any]) -> Classes:
     """Classes with the type of `labels`.
 
-    The cells of a text file have none. They are whole numbers or truth values if they are spelt
-    just as Python spells those, so that `007` and `+1` stay as they were written.
+    Labels from a text file have no type. They count as integers or booleans only if they are spelt
+    just as Python prints those, so that `007` and `+1` stay as they were written.
     """
     is_written = labels.dtype.kind == "T"
     kinds: Any = ["int", "bool"] if is_written else [type(np.array(labels[0]).item()).__name__]
@@ -146,7 +149,7 @@ def checked_weights(weights: Any, count: int) -> NDArray[np.float64]:
 
 
 def identity(text: str) -> float | str:
-    """What makes two labels the same: `+1`, `1` and `1.0` are one number."""
+    """The key by which labels are compared, so that `+1`, `1` and `1.0` are equal."""
     try:
         number = float(text)
     except ValueError:
@@ -157,7 +160,7 @@ def identity(text: str) -> float | str:
 
 
 def warn_of_lookalikes(name: str, texts: Iterable[str]) -> None:
-    """Texts are never merged, since `m` and `M` may well differ. But they may be a slip."""
+    """Warn of texts such as `m` and `M`. They may be a typing error, but are never merged."""
     seen: dict[str, str] = {}
     for text in texts:
         first = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), text)
@@ -186,7 +189,10 @@ def _could_be_either(numbers: list[float]) -> bool:
 def _task_by_order(
     name: str, labels: NDArray[Any], features: NDArray[Any], numbers: list[float]
 ) -> Task | None:
-    """The task that the data shows; None if it has nothing against what the numbering suggests."""
+    """Regression if the features change smoothly with the label, or None to keep the default.
+
+    Raises an error if the data is ambiguous.
+    """
     ranks = np.searchsorted(numbers, labels)
     order = _label_order(ranks, features)
     if order is not None and order > 0.8:
@@ -194,7 +200,7 @@ def _task_by_order(
     if not _are_classes(numbers):
         is_clear = order is None or order > 0.4
     elif order is None:
-        # Classes tend to be collected evenly, and the values of an amount are not.
+        # Classes tend to have similar numbers of samples, and the values of a quantity do not.
         counts = np.bincount(ranks)
         is_clear = counts.var() < 2.5 * counts.mean()
     else:

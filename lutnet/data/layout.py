@@ -91,7 +91,7 @@ def _ends_in_channels(shape: tuple[int, ...]) -> bool:
 
 
 def _long_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """An axis of length 1 changes no order."""
+    """The shape without its axes of length 1, which do not affect the order of the values."""
     return tuple(length for length in shape if length > 1)
 
 

@@ -25,7 +25,7 @@ def is_libsvm(text: bytes) -> bool:
 
 
 def read_libsvm(path: Path, text: bytes, request: Request) -> RawSamples:
-    """Features are named by their index as written, so two files cannot disagree on its base."""
+    """Features are named by their index as written, whether the file counts from 0 or from 1."""
     from sklearn.datasets import load_svmlight_file
 
     labels = []
@@ -51,7 +51,7 @@ def read_libsvm(path: Path, text: bytes, request: Request) -> RawSamples:
         first, count = int(request.names[0] != "0"), len(request.names)
     check_size(path, entries.shape[0], count)
     columns = entries.col - first
-    # A rare feature may be absent from training. Many such mean that this is other data.
+    # A rare feature may be absent from training, but many unknown ones suggest the wrong file.
     known = (columns >= 0) & (columns < count)
     if not known.all():
         stray = f"{path} has feature {entries.col[known.argmin()]}, which training had not"

@@ -85,7 +85,7 @@ def load(
     With `signal`, the data is cut into windows, and each of them is a sample.
 
     With `model`, the columns that it reads are the features, and there need be no labels. `soft`
-    has an answer for each training row, which stays with that row.
+    holds a teacher's soft labels, one row for each training row.
     """
     words = parse_formats(format)
     score_word = parse_word(score_format) if score_format else None
@@ -229,7 +229,10 @@ def _targets(
 
 
 def _constant_mark(rows: RawSamples, request: Request) -> str | None:
-    """A table's last column, if it never changes. It would otherwise give the anomalies away."""
+    """The name of a table's last column, if it is constant and so probably marks normal rows.
+
+    As a feature, such a column would reveal which test rows are anomalies.
+    """
     name, is_open = rows.names[-1], rows.labels is None and not (request.model or request).label
     is_named = rows.names != default_names(len(rows.names)) and len(rows.names) > 1
     if not (is_open and is_named) or name in request.keep or np.ptp(rows.values[:, -1]) != 0:
@@ -289,7 +292,7 @@ def load_inputs(
         signal=signal,
     )
     rows = _read_test(locate(data), request, part)
-    # The reader gives one spelling of texts that look alike, and the model may hold another.
+    # The reader normalises Unicode, so map each category back to the model's own spelling.
     categories = {}
     for column, word in enumerate(inputs):
         if isinstance(word, Categories):

@@ -1,4 +1,4 @@
-"""Rows of a table that are no samples: units under the header, and totals."""
+"""Finding rows of a table that are not samples: units under the header, and totals."""
 
 import logging
 import re
@@ -46,7 +46,10 @@ def without_margins(grid: Grid) -> Grid:
 
 
 def _starts_with_units(grid: Grid) -> bool:
-    """No number where the rows below have numbers, and no text that one of them has too."""
+    """Whether the first row holds units: no numbers, and text above a column of numbers.
+
+    A text that occurs again lower in its column is not a unit.
+    """
     first = grid.row(0)
     if any(is_number(text) or SPOILT_NUMBER.fullmatch(text) for text in first):
         return False
@@ -63,7 +66,7 @@ def _starts_with_units(grid: Grid) -> bool:
 
 
 def _subtotals(grid: Grid) -> list[int]:
-    """The rows named like `Subtotal` or `red Total` that add up those since the one before."""
+    """Rows named like `Subtotal` or `red Total` that sum the rows since the previous subtotal."""
     named = np.zeros(len(grid), bool)
     for text, cells in zip(grid.row(0), grid.columns, strict=True):
         if is_text(cells) and not is_number(text):
@@ -73,7 +76,7 @@ def _subtotals(grid: Grid) -> list[int]:
     columns = _numbers(grid) if named.any() else []
     for row in np.flatnonzero(named).tolist():
         pairs = _pairs(columns, row, slice(rows[-1] + 1 if rows else 0, row))
-        # A row that only repeats the first is no sum.
+        # A first subtotal must sum at least two rows, or it may just be a repeated value.
         sums = [_is_sum(value, others) and (len(others) > 1 or rows) for value, others in pairs]
         if 2 * sum(map(bool, sums)) <= len(pairs):
             break
@@ -82,7 +85,7 @@ def _subtotals(grid: Grid) -> list[int]:
 
 
 def _summary_rows(grid: Grid) -> list[int]:
-    """A row near the end that sums up those above, with all below it; or else such a first row."""
+    """A summary row near the end and all rows below it; or else a summary in the first row."""
     columns, last = _numbers(grid), len(grid) - 1
     for row in range(max(1, min(last, _FEW_ROWS), last - _LONGEST_FOOTER), len(grid)):
         if _sums_up(grid, row, _pairs(columns, row, slice(row))):
@@ -112,7 +115,7 @@ def _sums_up(grid: Grid, row: int, pairs: list[tuple[float, Floats]]) -> bool:
     if says_total:
         is_outermost = row in (0, len(grid) - 1) and len(grid) > _FEW_ROWS
         return bool(sums) or (is_outermost and any(map(_TOTAL.fullmatch, own)))
-    # Without a word, the agreement must be beyond chance.
+    # No cell says "total", so the sums must match too well to be a coincidence.
     stands_out = any(abs(value) > 2 * np.abs(others).max() for value, others in sums)
     has_fractions = sum(not value.is_integer() for value, _ in sums) > 1
     most_agree = 2 * len(sums) > max(len(pairs), 2)
@@ -120,13 +123,13 @@ def _sums_up(grid: Grid, row: int, pairs: list[tuple[float, Floats]]) -> bool:
 
 
 def _pairs(columns: list[Floats], row: int, others: slice) -> list[tuple[float, Floats]]:
-    """Each number of the row but 0, with the numbers that the other rows have in its column."""
+    """Pair each non-zero number of `row` with the numbers of the `others` rows in its column."""
     pairs = [(values[row], values[others][~np.isnan(values[others])]) for values in columns]
     return [(value, rest) for value, rest in pairs if abs(value) > 0 and len(rest)]
 
 
 def _numbers(grid: Grid) -> list[Floats]:
-    """The first few columns of numbers in which the last or the first row has more than 0."""
+    """The first few numeric columns that are non-zero in the first or the last row."""
     found: list[Floats] = []
     for column, ends in enumerate(zip(grid.row(0), grid.row(-1), strict=True)):
         if len(found) < _COLUMNS_TO_JUDGE_BY and all(
@@ -139,8 +142,9 @@ def _numbers(grid: Grid) -> list[Floats]:
 
 
 def _is_sum(value: float, others: Floats) -> bool:
-    """A spreadsheet adds the exact values, and saves the rounded ones."""
+    """Whether `value` is the sum of `others`, allowing for their rounding when they were saved."""
     error = abs(others.sum() - value)
-    # Where the others cancel, as centred ones do, their rounding alone would excuse any value.
+    # Also limit the relative error. If the others sum to about 0, as centred data does, the
+    # allowance for rounding would accept any small value.
     is_near = error <= 0.02 * abs(value)
     return bool(is_near and error <= 1e-3 * abs(value) + 2e-3 * np.hypot.reduce(others))

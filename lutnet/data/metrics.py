@@ -62,9 +62,9 @@ class Standing(Record):
         groups: Vector | None = None,
         weights: Vector | None = None,
     ) -> "Standing":
-        """The rows of one of the `groups` err together, which widens the standard error."""
+        """Errors within one of the `groups` are correlated, which widens the standard error."""
         shares = _shares(targets, weights)
-        # Each row's term is how far it moves the score.
+        # `terms` holds each row's contribution to the score's sampling error.
         if measure == "r2":
             spreads = (targets - shares @ targets) ** 2 * (np.ptp(targets) > 0)
             score, baseline = r2(targets, predictions, weights), float(shares @ spreads == 0)
@@ -99,9 +99,9 @@ class Standing(Record):
 
 
 class Assessment(Quality):
-    """The measures on test samples, with what tells whether they mean anything.
+    """The measures on test samples, with the baseline and standard error to judge them by.
 
-    The rest is None where the model was not measured, or was measured by lutnet 0.2.0.
+    The added fields are None if the model was not measured, or was measured by lutnet 0.2.0.
     """
 
     warning: str | None = None
@@ -135,8 +135,10 @@ class RocCurve(Record):
     def all_of(
         cls, target: Classes, targets: Vector, scores: NDArray[Any], weights: Vector | None
     ) -> tuple["RocCurve", ...]:
-        """The curve of each class, or of the worst few. A long curve keeps more of its low
-        rates."""
+        """The curve of each class, or of the few with the lowest AUC.
+
+        A long curve is thinned, keeping more points at low false-positive rates.
+        """
         curves = roc_curves(targets, scores, weights)
         if len(target.labels) == 2:
             curves.pop(0, None)
@@ -159,7 +161,7 @@ class Confusion(NamedTuple):
 
 
 class Outcomes(Record):
-    """What was predicted for what."""
+    """The predictions against the true targets."""
 
     confusion: tuple[Confusion, ...] = ()
     """For classes: the cells of the confusion matrix that are not 0."""
@@ -194,7 +196,7 @@ def needs_balance(samples: Samples) -> bool:
 
 
 def measure_for(target: Target, *, balance: bool = False) -> Measure:
-    """The one by which models are compared."""
+    """The measure by which models are compared."""
     if isinstance(target, Value):
         return "r2"
     return "balanced_accuracy" if balance else "accuracy"
@@ -227,10 +229,11 @@ def balanced_accuracy(targets: Vector, predictions: Vector, weights: Vector | No
 def roc_curves(
     targets: Vector, scores: NDArray[Any], weights: Vector | None = None
 ) -> dict[int, NDArray[np.float64]]:
-    """For each class that has one, [point, 3]: the threshold, false-positive rate and efficiency.
+    """Each class's ROC curve, as rows of threshold, false-positive rate and efficiency.
 
-    `scores` is [sample, score]. A single score stands for class 1. With one a class, each class
-    stands against the rest, and its samples are ranked by its lead over its best rival.
+    `scores` is [sample, score]. A single score is that of class 1. With a score for each class,
+    each is tested against the rest, and samples are ranked by its margin over the best other class.
+    A class without both positive and negative samples gets no curve.
     """
     scores, shares, curves = scores.astype(np.float64), _shares(targets, weights), {}
     leads = {1: scores[:, 0]}

@@ -77,7 +77,7 @@ def fetch(name: str) -> Path:
 
 
 def read_digits(request: Request) -> RawSamples:
-    """Importing scikit-learn would take a hundred times as long as reading its file."""
+    """Read scikit-learn's digits file directly. Importing it would take 100 times as long."""
     try:
         rows = np.loadtxt(str(distribution("scikit-learn").locate_file(_DIGITS)), delimiter=",")
     except (OSError, PackageNotFoundError):
@@ -89,7 +89,7 @@ def read_digits(request: Request) -> RawSamples:
 
 
 def read_jets(request: Request) -> RawSamples:
-    """scikit-learn keeps the download, and holds it against OpenML's checksum."""
+    """Fetch the jets data set. scikit-learn caches it, and checks OpenML's checksum."""
     from sklearn.datasets import fetch_openml
 
     try:

@@ -42,8 +42,8 @@ class FixedWord(_Quantiser):
     rounding: Literal["nearest", "truncate"] = "nearest"
     """To the nearest word, where a tie goes up; or down, towards minus infinity."""
     is_threshold: Literal[True] | None = None
-    """The word is no feature, but the threshold of the decision. It is the last word, and `missing`
-    is the threshold that training chose."""
+    """Set if the word is the decision threshold and not a feature. It is then the last input word,
+    and `missing` holds the threshold that training chose."""
 
     @property
     def value_range(self) -> tuple[int, int]:

@@ -115,7 +115,7 @@ def _media_of_part(folder: Path, part: Part) -> Path | None:
     for path in folder.iterdir():
         if path.name.lower() in FILE_WORDS[part] and path.is_dir():
             files = files_in(path, MEDIA)
-            # A class may well be named "train", but then it has no subfolders of classes.
+            # A folder named "train" may be a class. It is a part only if it has class subfolders.
             has_classes = any(file.parent != path for file in files)
             if has_classes or (part == "test" and files and _file_of_part(folder, "train")):
                 return path
@@ -198,7 +198,7 @@ def _not_a_table(rows: RawSamples | None, request: Request) -> RawSamples | None
 
 
 def _refuse_table_options(request: Request) -> None:
-    # An array has no names, so its labels stand for those of a model to start from.
+    # Arrays have no column names, so a label name that only comes from the model is allowed.
     label = request.label and not (request.model and request.model.label == request.label)
     if request.names is None and (label or request.categories or request.ignore or request.keep):
         raise LutnetError(

@@ -29,17 +29,19 @@ NOTHING = "nothing"
 _BACKGROUND = re.compile(r"_*(background([ _-]noise)?|silence|nothing)_*", re.IGNORECASE)
 """The names of a folder that holds recordings of nothing."""
 _USUAL_RATE = 16_000
-"""A higher one needs longer delay lines for the same pitch, and seldom tells more."""
+"""The default limit on the sample rate. A higher rate needs longer delay lines for the same pitch,
+and seldom improves accuracy."""
 _FEW_FILES = 0.02
 _HOPS_A_WINDOW = 8
 _LONGEST_WINDOW = 1 << 14
 _WINDOW_STEP = 128
 _FAINT = 0.01
-"""A share of the energy. A clip's sound leaves out so much, and a pause has no more."""
+"""The share of a clip's energy that may lie outside the span taken as its sound. A window with less
+than this share of the loudest window's energy is a pause."""
 
 
 def read_recordings(path: Path, request: Request) -> RawSamples:
-    """The windows of sound files, at one rate, in units of the last bit of a 16-bit file.
+    """Cut sound files into windows, at one sample rate and on the scale of 16-bit integers.
 
     A clip gives one window, round its sound. A longer recording gives one for each hop.
     """
@@ -118,7 +120,8 @@ def _read_alike(files: list[Path], request: Request) -> tuple[list[NDArray[Any]]
             rates.append(rate)
             update(len(sounds))
     assert request.signal
-    # Were the rate any higher, the files that lack high tones could be told apart by that.
+    # Use the lowest rate. At a higher one, a model could recognise the upsampled files by their
+    # lack of high frequencies.
     common = int(request.signal.rate or min(rates))
     if not request.signal.rate and common > _USUAL_RATE:
         shrill = np.mean(list(map(_is_shrill, sounds, rates)))
@@ -137,7 +140,7 @@ def _read_alike(files: list[Path], request: Request) -> tuple[list[NDArray[Any]]
 
 
 def _is_shrill(sound: NDArray[Any], rate: int) -> bool:
-    """Whether the usual rate would leave next to nothing of the sound."""
+    """Whether resampling to `_USUAL_RATE` would remove most of the sound's energy."""
     powers = np.abs(np.fft.rfft(sound[0] - sound[0].mean())) ** 2
     return bool(powers[: len(powers) * _USUAL_RATE // rate].sum() < 0.2 * powers.sum())
 

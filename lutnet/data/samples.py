@@ -36,7 +36,7 @@ class Samples:
     groups: NDArray[np.str_] | None = None
     """Each row's group. A split keeps the rows of a group on one side."""
     words: dict[int, Quantiser] = field(default_factory=dict)
-    """The input word of each feature for which that is already settled."""
+    """The input word of each feature whose format is already decided."""
     soft: NDArray[Any] | None = None
     """What the user's teacher answers: probabilities as [sample, class], or [sample, 1] values."""
     guidance: Guidance = field(default_factory=Guidance)
@@ -45,7 +45,7 @@ class Samples:
     other_targets: tuple[tuple[Target, NDArray[Any]], ...] = ()
     """The `target` and `targets` of each output after the first."""
     all_normal: bool = False
-    """The rows are all of class 0, and class 1 is whatever is unlike them."""
+    """Set for anomaly detection: every row is normal (class 0), and class 1 is anything else."""
     framing: Framing | None = None
     """The window and hop of a signal. `names` are then its channels, and a row is [channel,
     time]."""

@@ -60,7 +60,7 @@ def _reach(word: Quantiser) -> tuple[float, float, float, float] | None:
             low, high = (end * word.step for end in word.value_range)
             if word.rounding == "truncate":
                 return low, high, 0, word.step
-            # A fraction such as 1.0 may end its word's range, one step above the greatest code.
+            # Tolerate one step above the greatest code, as with 1.0 in a word that spans [0, 1).
             return low, high, word.step / 2, word.step * (1.001 if word.fraction > 0 else 0.5)
         case Range():
             return word.low, word.low + word.step * 2**word.bits, word.step, word.step

@@ -22,9 +22,10 @@ log = logging.getLogger(__name__)
 
 AUDIO_BITS = 16
 FULL_SCALE = 1 << AUDIO_BITS - 1
-"""The value of a sound file's greatest swing, whatever its own format."""
+"""The value that a full-scale audio sample is scaled to, whatever the file's format."""
 _MOST_OVERLAP = 16
-"""Labelled windows that overlap more often than this add only work, so some are left out."""
+"""About the most labelled windows that may share a time step. More would only add work, so the hop
+is lengthened."""
 _BLOCKS = 12
 _LEAST_RUN = 8
 """A column that marks recordings changes at most once in so many rows."""
@@ -103,7 +104,11 @@ def cut(
 
 
 def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
-    """Texts, and a time that starts again and again, are no channels. They mark the recordings."""
+    """The names of the signal's channels.
+
+    Text columns, and a time column that keeps restarting, are not channels: they show where each
+    recording begins.
+    """
     if len(rows.shape) > 1:
         return rows.names
     marks = [rows.names[column] for column in rows.categories]
@@ -121,14 +126,18 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
 
 
 def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDArray[np.intp]]:
-    """The channels alone, with the recordings as groups if there are none, and each first row."""
+    """The samples with only their channels, and the first row of each recording.
+
+    If the samples have no groups, each recording becomes one.
+    """
     marks, groups = [], samples.groups
     firsts = _changes(groups, len(samples))
     for column, name in enumerate(samples.names):
         if name not in channels:
             mark = np.nan_to_num(samples.values[:, column], nan=-1)
             if column not in samples.categories or _is_restless(mark):
-                # It is a time. Texts are numbered in sorted order, which suits those of a clock.
+                # Treat the column as a time: a recording begins wherever it falls. Texts are
+                # numbered in sorted order, so this works for clock times too.
                 mark = np.cumsum(np.append(False, np.diff(samples.values[:, column]) < 0))
             if _is_restless(mark):
                 raise LutnetError(
@@ -172,9 +181,11 @@ def _starts(firsts: NDArray, steps: int, framing: Framing, *, is_labelled: bool)
 
 
 def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[np.intp]:
-    """For each window, the row whose label it takes: the last, or that of the class that fills it.
+    """For each window, the row whose label it takes.
 
-    A class that comes in runs shorter than the window fills it with one whole run.
+    For a regression, that is its last row. For classes, it is the last row of the class that covers
+    most of the window. If a class's usual run is shorter than the window, one whole run counts as
+    full cover, so that short events are not lost.
     """
     last, classes = starts + window - 1, samples.targets
     if classes is None or not isinstance(samples.target, Classes):
@@ -182,7 +193,7 @@ def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[n
     firsts = _changes(classes, len(classes))
     lengths, most, rows = np.diff(firsts, append=len(classes)), np.zeros(len(starts)), last.copy()
     usual = {each: np.median(lengths[classes[firsts] == each]) for each in np.unique(classes)}
-    # The commonest class is what lies between events, however short its own runs are.
+    # The commonest class is the background between events, so it never counts as a short event.
     usual[max(usual, key=lambda each: np.count_nonzero(classes == each))] = window
     for each, length in usual.items():
         own = np.flatnonzero(classes == each)
@@ -195,7 +206,7 @@ def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[n
 
 
 def _blocks(windows: Samples, starts: NDArray[np.intp]) -> NDArray[np.str_]:
-    """Stretches of one long recording, which serve as groups: runs of a class, or parts of one."""
+    """Divide one long recording into groups for splitting: runs of a class, or parts of one."""
     order = np.argsort(starts, kind="stable")
     classes = windows.strata[order]
     firsts, totals = _changes(classes, len(classes)), np.bincount(classes)

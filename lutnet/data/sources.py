@@ -19,7 +19,7 @@ from lutnet.errors import LutnetError
 
 DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 MOST_VALUES = 1 << 28
-"""The most samples times features. As floats they take 2 GB, as do eight times as many pixels."""
+"""The limit on samples times features: 2 GB as float64. For 8-bit data it is eight times this."""
 MOST_FEATURES = 1 << 18
 
 
@@ -46,7 +46,7 @@ class SignalOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """Which columns to read. Training leaves `names` open; tests and predictions must match it."""
+    """Which columns to read. `names` is None in training, and the model's features afterwards."""
 
     label: str | None = None
     other_labels: tuple[str, ...] = ()
@@ -101,7 +101,7 @@ def check_size(origin: object, samples: int, features: int, *, as_bytes: bool = 
 
 
 def plain_text(text: str) -> str:
-    """One spelling of what looks alike: macOS splits accented letters, and web pages bind words."""
+    """Normalise the decomposed accents of macOS and the non-breaking spaces of web pages."""
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 

@@ -67,7 +67,8 @@ def _held_groups(
     for group in random.permutation(len(members)):
         own = np.bincount(members[group], minlength=len(totals))
         if (counts + own < totals).all():
-            # The rise of the chi-squared distance between the held counts and the wanted ones.
+            # How much holding out this group would raise the chi-squared distance between the
+            # held-out class counts and the wanted ones.
             harm[group] = (own * (own + 2 * (counts - share * totals)) / totals).sum()
             if harm[group] < 0:
                 held[group] = True

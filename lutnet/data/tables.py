@@ -1,4 +1,4 @@
-"""CSV and its kin: finding the header, the label and the kind of each column."""
+"""Reading CSV and other tables: finding the header, the label and the kind of each column."""
 
 import logging
 import re
@@ -208,7 +208,10 @@ def _has_header(grid: Grid, request: Request) -> bool:
 
 
 def _is_a_word(text: str) -> bool:
-    """A spoilt number is none, lest a first sample that holds one be taken for the header."""
+    """Whether the cell could be a column's name.
+
+    A malformed number such as `5%` is not, or a first sample with one would pass for the header.
+    """
     return not (is_number(text) or is_missing(text) or SPOILT_NUMBER.fullmatch(text))
 
 
@@ -312,7 +315,7 @@ def _choose_features(
 def _without_row_numbers(names: list[str], values: Floats, wanted: set[str]) -> list[int]:
     """The columns that are not identifiers; or all, if nothing else is there to learn from."""
     reasons = {}
-    # A lone feature stays whatever it is, so there is nothing to ask.
+    # A single feature is kept in any case, so do not ask the user about it.
     with suppress(LutnetError) if len(names) == 1 else nullcontext():
         for index, name in enumerate(names):
             if name not in wanted and (reason := number_identifier(name, values[:, index])):

@@ -1,4 +1,4 @@
-"""Where ready-made windows lay in the signal that they were cut from, whatever their order."""
+"""Finding where pre-cut windows lay in their original signal, from how they overlap."""
 
 from math import log2
 from typing import Any
@@ -7,17 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SHORT_HEAD, _LONG_HEAD = 8, 16
-"""The first steps of a window, by which it is looked for in the others. Powers of two."""
+"""The lengths of a window's head: the first time steps, which are searched for in the other
+windows. They must be powers of two."""
 _LEAST_EVIDENCE = 20
-"""Roughly the bits in an overlap that is no coincidence."""
+"""Roughly the bits of information that an overlap must hold to rule out a coincidence."""
 _LEAST_SPAN = 3
-"""The windows that a stretch must be long to be split."""
+"""The least length, in windows, of a stretch of signal that can be split into training and test
+parts."""
 _VALUES_AT_ONCE = 1 << 22
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def starts_of(windows: NDArray[Any], classes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The first step of each of [sample, channel, time]. Unrelated stretches lie end to end."""
+    """The start time of each window of [sample, channel, time].
+
+    Overlapping windows form a stretch of signal. Unrelated stretches are placed end to end.
+    """
     count, _, length = windows.shape
     links = _links(windows) if count > 1 and length > _SHORT_HEAD else {}
     roots, starts = np.arange(count), np.zeros(count, np.intp)
@@ -26,11 +31,12 @@ def starts_of(windows: NDArray[Any], classes: NDArray[np.intp]) -> NDArray[np.in
         while (earlier := chain[-1][1][0]) in links:
             chain.append((earlier, links.pop(earlier)))
         for row, (earlier, hop) in reversed(chain):
-            # Only a signal that repeats itself closes a ring, and then any place will do.
+            # The links form a cycle only if the signal is periodic, and then any start will do.
             roots[row], starts[row] = roots[earlier], starts[earlier] + hop
     spans = np.zeros(count, np.intp)
     np.maximum.at(spans, roots, starts)
-    # Most of a class within one short stretch is a made-up pattern, which could not be split.
+    # If most of a class lies in one short stretch, it is a repeated synthetic pattern. Treat its
+    # windows as unrelated, or the class could not be split.
     is_most = 2 * np.bincount(roots)[roots] > np.bincount(classes)[classes]
     is_pattern = is_most & (spans[roots] + length < _LEAST_SPAN * length)
     roots[is_pattern], starts[is_pattern] = np.flatnonzero(is_pattern), 0
@@ -47,7 +53,7 @@ def overlap(starts: NDArray[np.intp], others: NDArray[np.intp], window: int) -> 
 
 
 def _links(windows: NDArray[Any]) -> dict[int, tuple[int, int]]:
-    """For each window that begins inside another: that one, and how far in."""
+    """For each window that begins inside another: the other's row, and the offset into it."""
     links = {}
     for row, (earlier, hop) in enumerate(zip(*_nearest_heads(windows), strict=True)):
         if hop and earlier != row and _follows(windows[earlier], windows[row], hop):
@@ -55,13 +61,13 @@ def _links(windows: NDArray[Any]) -> dict[int, tuple[int, int]]:
             if np.count_nonzero(np.diff(shared)) * log2(len(np.unique(shared))) >= _LEAST_EVIDENCE:
                 links[row] = earlier, hop
     if links:
-        # A quiet head is found in many places, but it may simply follow the row before it.
+        # A nearly constant head matches in many places, so try the previous row at the usual hop.
         hop = int(np.bincount([hop for _, hop in links.values()]).argmax())
         for row in set(range(1, len(windows))) - links.keys():
             is_flat = not np.diff(windows[row, :, :-hop]).any()
             if not is_flat and _follows(windows[row - 1], windows[row], hop):
                 links[row] = row - 1, hop
-        # The first window of a stretch begins inside no other, and it may be there twice.
+        # The first window of a stretch has no link, so link its duplicates to it here.
         firsts = {windows[row].tobytes(): row for row, _ in links.values() if row not in links}
         for row in set(range(len(windows))) - links.keys() - set(firsts.values()):
             if (first := firsts.get(windows[row].tobytes())) is not None:
@@ -74,7 +80,10 @@ def _follows(earlier: NDArray[Any], later: NDArray[Any], hop: int) -> bool:
 
 
 def _nearest_heads(windows: NDArray[Any]) -> tuple[list[int], list[int]]:
-    """The row that has each window's first steps soonest after its own start, and where, or 0."""
+    """For each window, the row that holds its head at the least offset above 0, and that offset.
+
+    The offset is 0 if no row holds it.
+    """
     count, _, length = windows.shape
     steps = _LONG_HEAD if length >= _SHORT_HEAD * _LONG_HEAD else _SHORT_HEAD
     heads, kinds = np.unique(_hashes(windows[:, :, :steps], steps), return_inverse=True)
@@ -92,7 +101,7 @@ def _nearest_heads(windows: NDArray[Any]) -> tuple[list[int], list[int]]:
 
 
 def _hashes(windows: NDArray[Any], steps: int) -> NDArray[np.uint64]:
-    """Of each run of so many `steps`, as [sample, first step]."""
+    """A hash of every run of `steps` time steps, as [sample, first step]."""
     hashes = np.zeros_like(windows[:, 0], np.uint64)
     for channel in windows.swapaxes(0, 1):
         hashes = _mixed(hashes + channel.astype(np.float32).view(np.uint32))

@@ -1,4 +1,4 @@
-"""Rows as the user holds them, for the user's own models and functions."""
+"""Converting samples to the user's own array or DataFrame form, for their models and functions."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,1 +1,1 @@
-"""The search for the front of accuracy against LUTs."""
+"""The search for the Pareto front of accuracy against LUTs."""

@@ -25,7 +25,8 @@ from lutnet.studies.exploration.workers import open_workers
 
 RESULT, TABLE, PLOT, MODELS = "front.json", "front.csv", "front.png", "models/"
 _POINTS = 5
-# These say where the samples came from or how to check a design, and change no trial.
+# Reset these before hashing a job: its samples are hashed themselves, each trial sets its own
+# budget, and the simulator does not affect a trial.
 _NOT_THE_JOB = dict.fromkeys(("data", "test", "luts")) | {"simulator": "yosys"}
 
 

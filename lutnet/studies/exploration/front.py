@@ -1,4 +1,4 @@
-"""The front of quality against area and depth: its points, its table and its plot."""
+"""The Pareto front of quality against area and depth: its points, its table and its plot."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ class TrialRecord(Record):
 
 
 class FrontPoint(Assessment):
-    """Chosen by validation alone. The measures were taken afterwards, on the test samples."""
+    """A design on the front. It was chosen by validation score, and then measured on test data."""
 
     luts: int
     """The LUTs that Yosys counts."""

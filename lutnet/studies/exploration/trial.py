@@ -72,7 +72,7 @@ def run_trial(
 
 
 def _leave_with_the_parent(folder: Path) -> None:
-    """The parent's lock comes free when it dies, even by SIGKILL.
+    """Exit when the parent dies. Its lock is released then, even after SIGKILL.
 
     To wait on standard input instead would deadlock the import of SciPy on Windows
     (https://github.com/numpy/numpy/issues/24290).

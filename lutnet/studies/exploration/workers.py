@@ -51,7 +51,8 @@ def _cluster(address: str, count: int | None) -> Iterator[Workers]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise LutnetError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    # Samples travel with each trial: they need no shared files, and outlive any worker.
+    # The samples are sent with each trial, so no shared files are needed and losing a worker loses
+    # no data. Dask would warn of their size.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)

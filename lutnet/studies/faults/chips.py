@@ -47,7 +47,7 @@ class Spread(Record):
 
 
 class Chips:
-    """A chip draws one uniform number a bit, and the bit is flipped if that is below its chance."""
+    """Each chip draws a uniform number per bit, and flips the bit if it is below the error rate."""
 
     def __init__(self, memory: ScoredMemory, count: int, seed: int) -> None:
         self.memory, self.count, self.seed = memory, count, seed

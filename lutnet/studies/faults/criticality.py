@@ -58,7 +58,10 @@ def changed_predictions(fabric: Fabric, planes: Planes, samples: int) -> NDArray
 
 
 def _changed_in_sequence(fabric: Fabric, planes: Planes, samples: int) -> NDArray[np.int64]:
-    """Through delays, one wrong bit reaches later samples. So each lane takes one upset instead."""
+    """The same counts for a design with delay registers, where an error reaches later samples.
+
+    The samples must then run in order, so each lane simulates one upset instead of one sample.
+    """
     changed, together = np.zeros((len(fabric.sites), _TABLE_BITS), np.int64), LANES // _TABLE_BITS
     clean = [
         block[:, :, :1].copy() for block in fabric.in_sequence(fabric.circuit, planes, samples)
@@ -131,7 +134,7 @@ def _upset_all(
     for site in range(len(reads)):
         own = reads[site, :, 0]
         for read in range(1 + (own[1] >= 0)):
-            # Where both outputs read one bit they are inverted together, in the first one's turn.
+            # In lanes where both outputs read the same table bit, invert both in the first pass.
             for word in range(WORDS):
                 same = _same_bit(gates, reads[site], clean, word)
                 inverted[0, word] = _NONE if read else lanes[word]
@@ -169,7 +172,7 @@ def _upset_all(
 
 @cached_jit(nogil=True)
 def _tally(gate: NDArray, values: NDArray, wrong: NDArray, changed: NDArray) -> None:
-    """Charge each wrong lane to the address that the gate reads in it."""
+    """Count each lane with a wrong output against the table address that the gate reads there."""
     for word in range(WORDS):
         left = wrong[word]
         while left:

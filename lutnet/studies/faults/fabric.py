@@ -44,9 +44,10 @@ class Site(NamedTuple):
 
 @dataclass(frozen=True)
 class Fabric:
-    """From port `x` to port `y` and the `others`.
+    """The synthesised logic from port `x` to port `y` and any other outputs.
 
-    An upset lasts, so a pipeline's registers are left out, unless the design also has delays.
+    An upset is permanent, so pipeline registers do not change its effect. They are left out, unless
+    the design also has delays.
     """
 
     circuit: Circuit
@@ -89,7 +90,7 @@ class Fabric:
 
 
 class FabricBuilder:
-    """Takes gates in any order, and keeps every pin, since an upset can make an idle one matter."""
+    """Takes gates in any order. It keeps unused LUT inputs, since an upset can make them matter."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -116,7 +117,10 @@ class FabricBuilder:
     def finish(
         self, x: Sequence[int], y: Sequence[int], *others: Sequence[int], latency: int | None = None
     ) -> Fabric:
-        """With a `latency`, the registers stay, and start at rest. Otherwise they are wires."""
+        """Without a `latency`, registers become wires.
+
+        With one they stay, and start at the values that an all-zero input would give them.
+        """
         outputs = {"y": tuple(y), "others": tuple(net for nets in others for net in nets)}
         sorter = TopologicalSorter({net: gate.sources for net, gate in self._gates.items()})
         try:

@@ -110,7 +110,7 @@ def harden(
     design = Design(network, recipe)
     if network.has_maps or design.is_streamed:
         raise LutnetError("This model is streamed, and only a fully parallel design is hardened.")
-    # The run's area was for the plain design.
+    # The run's budget applied to the unhardened design, so drop it.
     plain = design.settled().changed(luts=None, ram=None, cycles=None)
 
     held = None if test is None else held_out(model, network, read_samples(network, test), test)
@@ -144,7 +144,7 @@ def harden(
         with progress("Choosing the logic"):
             choice = sensitivity.whole() if allowance is None else sensitivity.best(allowance)
         design = plain.changed(choice.cells)
-        # The choice counts LUTs alone. It shrinks until its carry chains and flip-flops fit too.
+        # The selection counts only LUTs. Shrink it until its carry chains and flip-flops fit too.
         while allowance is not None and choice.cells and (excess := _excess(design, allowance)):
             choice = sensitivity.best(choice.luts - excess)
             design = plain.changed(choice.cells)
@@ -184,7 +184,11 @@ def harden(
 
 
 def _excess(design: Design, allowance: int) -> int:
-    """Half of the estimate's excess, to come near the allowance, and then all of Yosys's."""
+    """How many LUTs to take off the selection.
+
+    While the estimate is over the allowance, it is half of the excess, so as not to overshoot.
+    After that it is all of the excess in Yosys's count.
+    """
     return max(0, -((allowance - design.footprint) // 2)) or max(0, design.area - allowance)
 
 

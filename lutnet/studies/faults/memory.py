@@ -73,7 +73,7 @@ class NetworkMemory(Scorer):
 
 
 def _multiplies(layer: AnyLayer) -> bool:
-    """Whether a sum has terms of more sizes than residual levels give."""
+    """Whether a sum has multi-bit weights: more magnitudes than residual binarisation gives."""
     sums = (node for node in layer.nodes if isinstance(node, Sum)) if not layer.window else ()
     return any(len({abs(weight) for weight in node.weights}) > _MOST_SIZES for node in sums)
 
@@ -145,9 +145,10 @@ class _Tables(_LayerRunner):
 
 
 class _Counts(_LayerRunner):
-    """Sums as their greatest value, less the weights whose source disagrees with their sign.
+    """Computes each sum as its maximum, less the weights whose input disagrees with their sign.
 
-    A term is the weights of one node and one size whose sources are packed in one word.
+    A term holds the weights of one node that have the same magnitude, and whose sources are packed
+    in the same 64-bit word.
     """
 
     def __init__(self, layer: AnyLayer, stored: Bits) -> None:

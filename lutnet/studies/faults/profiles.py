@@ -130,7 +130,8 @@ def energy_saved(chips: Chips, curve: list[Supply], tolerance: float) -> Energy:
         if holds(point):
             lowest = point
             continue
-        # Errors grow exponentially as the voltage falls, which says nothing next to a rate of 0.
+        # Bisect on a log scale, since the error rate grows exponentially as the voltage falls. That
+        # is not possible from a rate of 0.
         for _ in range(_HALVINGS if high.rate else 0):
             middle = Supply(*np.sqrt(np.multiply(high, low)).tolist())
             if holds(between := simulated([middle])[0]):

@@ -1,9 +1,9 @@
 """Which cells to triplicate, to change the fewest predictions within an area.
 
-An upset in a triplicated cell changes nothing, and one in a single cell changes what it did before.
-A voter takes area and, if its table gives the vote, is as critical as the net that it votes on. So
-the gain lies in regions with few or harmless nets leaving them. That is a minimum cut with a limit
-on area, which is solved as an integer programme.
+An upset in a triplicated cell changes nothing, and one in any other cell does the same harm as
+before. A voter takes area and, if it is built from a LUT, is as critical as the net that it votes
+on. So it pays to triplicate regions whose outgoing nets are few or harmless. That is a minimum cut
+with a limit on area, which is solved as an integer programme.
 """
 
 from collections import defaultdict
@@ -27,7 +27,8 @@ from lutnet.targets.base.library import CellOutput
 _PORT = -1
 _SEARCHED_CELLS = 1000
 _CURVE = (0, 0.05, 0.1, 0.15, 0.25, 0.375, 0.5, 0.75, 1)
-# Searching on seldom gains more than this, and a count of nodes, unlike a time, is repeatable.
+# A longer search seldom gains more than this gap. A node limit, unlike a time limit, gives
+# repeatable results.
 _SEARCH = {"mip_rel_gap": 0.002, "node_limit": 200}
 
 
@@ -106,16 +107,19 @@ class Sensitivity:
         rows = np.arange(len(rules)).repeat(3)
         area = np.concatenate([2 * self._luts, np.full(len(self._readers), self._voter_luts)])
         needs = coo_array((signs.ravel(), (rows, columns.ravel().clip(0))), (len(rules), len(area)))
-        # The area penalty is below one prediction in all, so that none is spent for nothing.
+        # The area penalty totals less than one prediction, so it only breaks ties towards less
+        # area.
         cost = np.concatenate([-self._in_cell, self._at_net]) + area / (spare + 1)
         limits = [LinearConstraint(needs, lb=0), LinearConstraint(area, ub=spare)]
         bounds = Bounds(0, 1)
         if cells > _SEARCHED_CELLS:
-            # Allowed fractions, the optimum leaves just one region undecided. Search only there.
+            # The LP relaxation leaves just one region fractional. Fix the other cells, and search
+            # only that region.
             shares = milp(cost, constraints=limits, bounds=bounds).x
             is_cell = np.arange(len(area)) < cells
             bounds = Bounds(is_cell & (shares > 1 - 1e-6), ~is_cell | (shares > 1e-6))
-        # Voters could be fractions, but HiGHS prints to standard output when it repairs those.
+        # The voter variables need not be integers, but then HiGHS prints to standard output when it
+        # repairs a solution.
         result = milp(cost, constraints=limits, integrality=1, bounds=bounds, options=dict(_SEARCH))
         return self.outcome(np.flatnonzero(result.x[:cells] > 0.5).tolist())
 

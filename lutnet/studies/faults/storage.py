@@ -1,9 +1,9 @@
 """Which bits a Network stores, and the Network that they make when some are flipped.
 
 They are numbered layer by layer and node by node: a table's entries from index 0 up, and the sign
-of each weight, 1 for plus. An entry of several bits is stored less the table's least entry.
-Thresholds, biases, delays and the counting of votes are wiring, not storage.
-What a sliding layer shares between its positions is stored once.
+of each weight, 1 for plus. A multi-bit entry is stored as its offset from the table's least entry.
+Thresholds, biases, delays and the counting of votes are wiring, not storage. A convolution's tables
+and weights are stored once, and shared by all its window positions.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -104,7 +104,7 @@ class _StoredBitWalk:
         return _with(node, table=int(to_hex(self._read(entries)), 16))
 
     def _weights(self, node: Sum, stored: Bits, ranges: Sequence[ValueRange]) -> Sum:
-        """A flipped weight negates a word. Of a bit, it counts the 0 in place of the 1."""
+        """Flipping a weight negates it. On a one-bit input, it then counts a 0 instead of a 1."""
         weights = np.array(node.weights, np.int64)
         flips = stored.copy()
         flips[stored] = self._read(weights[stored] > 0) != (weights[stored] > 0)
@@ -132,22 +132,26 @@ def _holds_tables(layer: AnyLayer) -> bool:
 
 
 def _weight_mask(layer: AnyLayer, tables: Mapping[int, str], ranges: Sequence[ValueRange]) -> Bits:
-    """A model file does not say which sums are popcounts, so this knows them as export makes them.
+    """Which terms of a layer of sums are stored weights, as opposed to votes in a popcount.
+
+    A model file does not record that, so it is inferred from the patterns that export produces.
 
     `tables` gives the layer of each value that comes from a table.
     """
     weights = np.array([weight for node in _sums(layer) for weight in node.weights], np.int64)
     if not all(BIT.holds(ranges[source]) for node in layer.nodes for source in node.sources):
-        # A word alone is only shifted, and the words of tables are only added.
+        # A sum of one word is only a shift, and table outputs are only added. Neither has a weight.
         terms = ((node, source) for node in layer.nodes for source in node.sources)
         return np.array([len(node.sources) > 1 and source not in tables for node, source in terms])
     read = [tables.get(source) for node in layer.nodes for source in node.sources]
-    # A LUTNet layer counts its own tables. One that has shrunk to one input is an XNOR again.
+    # A LUTNet layer sums the outputs of its own tables, which have no weights. A table that was
+    # pruned to one input has become an XNOR weight again.
     if (own := f"{layer.name}_tables") in read:
         return np.array([name != own for name in read])
     negative = int((weights < 0).sum())
     if layer.part == "head":
-        # An XNOR head may have even weights. Simplifying negates a vote that is a complement.
+        # Weights that are all even come from an XNOR head. A few negative weights may still be
+        # votes, since simplification turns an inverted vote into a negative weight.
         votes = any(weights % 2) and negative <= (len(weights) / 3 if any(read) else 0)
     else:
         votes = any(read) and not negative

@@ -10,7 +10,7 @@ from lutnet.targets.base.library import CellLogic, net_of
 
 
 def synthesised_fabric(design: Design) -> Fabric:
-    """Every LUT that `lutnet synth` counts is a site."""
+    """The Fabric of `design`, with a Site for every LUT that `lutnet synth` counts."""
     name, layers, netlist = design.options.name, design.network.layers, design.cells
     module = netlist.module
     nets = [bit for net in module["netnames"].values() for bit in net["bits"]]

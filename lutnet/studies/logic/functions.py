@@ -206,7 +206,7 @@ def read_file(place: Place) -> bytes:
 
 
 def _with_undefined_as_zero(circuit: Circuit) -> Circuit:
-    """An x in Verilog leaves the value to whoever builds the logic."""
+    """Tie the circuit's don't-care values, written as x in Verilog, to 0."""
     from lutnet.synthesis.combinational import UNDEFINED_PORT
 
     inputs = dict(circuit.inputs)
@@ -215,7 +215,7 @@ def _with_undefined_as_zero(circuit: Circuit) -> Circuit:
 
 
 def _is_table(given: object) -> bool:
-    """Text that starts as a table does is one, if a mistyped one, and other text is a path."""
+    """Text that starts with `K:` is a table, even if the rest is mistyped. Other text is a path."""
     if not isinstance(given, str):
         return isinstance(given, TruthTable)
     if re.match(r"[0-9]*:", given):

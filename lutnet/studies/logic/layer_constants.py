@@ -19,7 +19,7 @@ from lutnet.netlist.unroll import check_unrolled_size, unroll
 
 MAX_CONNECTIONS = 1_000_000
 _SCORES_FIRST = 0.6
-"""The share of the time that the scores may take before the layers have their turn."""
+"""The share of the time limit that is spent on the scores, before the layers are searched."""
 
 
 class LayerBounds(Bounds):

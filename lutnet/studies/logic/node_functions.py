@@ -15,10 +15,11 @@ _Sums = frozenset[tuple[tuple[int, ...], int]]
 
 
 def node_functions(network: Network) -> dict[str, TruthTable | Neuron]:
-    """Each distinct table, and each threshold of a sum outside the head, by its first node.
+    """Each distinct table, and each neuron outside the head, named after its first node.
 
-    A table counts as a function of its pins. The order of a neuron's weights is ignored. A layer
-    that slides counts once, away from its padding, whose constants it did not learn.
+    A neuron is a threshold on a sum, and the order of its weights is ignored. A table counts as a
+    function of its inputs. A convolution counts once, at a window position without padding, since
+    the padding's constants were not learned.
     """
     names: dict[TruthTable | Neuron, str] = {}
     values = [_Sums()] * len(network.inputs)

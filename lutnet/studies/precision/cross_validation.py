@@ -10,7 +10,7 @@ from lutnet.studies.precision.learners import DOUBLE, Learner, Task, Trainings
 
 FOLDS = 4
 MANTISSAS = (*range(2, 11), 23, DOUBLE)
-# The first of equals is chosen, and multiplying by 1 is exact at any precision.
+# A tie goes to the earlier scale, so 1 is first: multiplying by it is exact at any precision.
 SCALES = (1.0, 0.1, 10.0, 0.01, 1e-3, 1e-4, 1e-5)
 EPOCHS = range(5, 21)
 

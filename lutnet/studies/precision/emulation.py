@@ -34,7 +34,10 @@ class InFormat(Record):
 
 
 def usual_formats(graph: g.Graph, x: np.ndarray) -> list[Format]:
-    """Each kind from 16 bits to 4. Fixed point reaches the largest value on a spread of samples."""
+    """The default formats: each kind, from 16 bits down to 4.
+
+    Fixed point gets enough integer bits for the largest value seen on a subset of the samples.
+    """
     machine = Emulator()
     arrays = [getattr(op, part, 0) for op in graph.ops for part in ("weight", "bias")]
     largest = max(np.abs(array).max() for array in (1, *arrays))

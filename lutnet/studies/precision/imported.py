@@ -77,7 +77,10 @@ def layout_of(graph: Graph) -> Layout:
 
 
 def class_labels(graph: Graph, samples: Samples | None) -> tuple[str, ...]:
-    """The file's, or else the data's. Numbers index the outputs; texts go in sorted order."""
+    """The class labels from the model's file, or else from the data.
+
+    Numeric labels are indices of the model's outputs. Text labels are taken in sorted order.
+    """
     count = max(2, math.prod(graph.shapes[-1]))
     labels = graph.labels
     if not labels:
@@ -121,7 +124,7 @@ def _classifies(graph: Graph, samples: Samples | None) -> bool:
 
 
 def _read(graph: Graph, data: Data, options: DataOptions) -> Samples:
-    """Labels may be absent, or tell nothing, as when all the samples are of one class."""
+    """Read the samples, even if their labels are absent or useless, as when all are one class."""
     count, chosen = math.prod(graph.input_shape), options.label or options.ignore
     try:
         samples = load_test(data, labelled=not isinstance(data, np.ndarray), **options.columns)

@@ -20,7 +20,8 @@ from lutnet.numerics.rounding import to_float
 Learner = Literal["perceptron", "averaged-perceptron", "svm"]
 LEARNERS: tuple[Learner, ...] = get_args(Learner)
 DOUBLE = 52
-# Up to here, rounding a float64 sum, product or quotient again gives the correctly rounded one.
+# Up to this width, double rounding is harmless: rounding a float64 sum, product or quotient again
+# gives the correctly rounded result.
 MOST_NARROW_BITS = 24
 
 _AVERAGED, _SVM = LEARNERS.index("averaged-perceptron"), LEARNERS.index("svm")
@@ -46,7 +47,7 @@ class Task:
 
 
 class Trainings:
-    """Models x lanes of them. Model m learns from the samples in `members[m]`.
+    """A grid of trainings, as [model, lane]. Model m learns from the samples in `members[m]`.
 
     `read` and `train` give each lane's mantissa bits; `rates` and `costs` are [model, lane].
     """

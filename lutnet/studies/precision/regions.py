@@ -160,7 +160,7 @@ def float_bound(
 
 
 def for_fixed_point(graph: g.Graph, box: Interval, classifies: bool) -> g.Graph:
-    """What is built in fixed point: inputs from -1 to 1, scales folded, a classifier's logits."""
+    """The graph to build: inputs from -1 to 1, scales folded, and logits if it classifies."""
     return folded(normalised(pruned(graph, logits(graph)) if classifies else graph, *box))
 
 
@@ -211,7 +211,7 @@ def _names(graph: g.Graph) -> list[tuple[str, str]]:
 
 
 def _size(graph: g.Graph, regions: Interval) -> float:
-    """How large the output really gets. Its proved range may be as loose as its error."""
+    """The largest observed output. The proved range could be as loose as the error bound."""
     x = regions.low if np.array_equal(*regions) else np.concatenate([*regions, regions.middle])
     with np.errstate(all="ignore"):
         return float(np.abs(evaluate(graph, x)).max())

@@ -124,7 +124,8 @@ def measure(data: Any, options: LearnerOptions) -> tuple[LearnerSweep, dict[str,
         )
     alone, together = cross_validation.least_sufficient(accuracy, mantissas, options.tolerance)
 
-    # The scale of the scores follows the rate, and means nothing. Near 1, it suits every format.
+    # The scale of the scores depends only on the learning rate. Normalise the weights to about 1,
+    # which suits every format.
     scale = 2.0 ** -np.frexp(abs(weight).max())[1]
     weight, bias = weight * scale / radius, bias * scale
     labels = [target.labels[index] for index in present]

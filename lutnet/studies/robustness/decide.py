@@ -43,8 +43,7 @@ class _Decider:
         return Evaluator(self._network, [self._network.output, *self._network.scores])
 
     def _shrunk(self, counterexample: Row, words: Row, output: int) -> Row:
-        """Put the sample's own words back into the counterexample, wherever the class stays
-        changed."""
+        """Minimise a counterexample: restore the sample's words while the class still differs."""
         rows = counterexample.astype(self._dtype)[None]
         while len(changed := np.flatnonzero(rows[0] != words)):
             singly = np.repeat(rows, len(changed), axis=0)
@@ -64,7 +63,7 @@ class BitDecider(_Decider):
     def __init__(self, network: Network, radius: int, seconds: float) -> None:
         super().__init__(network, radius, seconds)
         self._features, self._positions = np.array(input_bits(network)).T
-        # Flipping a sign flips all the copies of it that a wider type holds.
+        # Words are sign-extended, so flipping a sign bit must flip all the bits above it too.
         least, worth = np.array(network.input_ranges)[self._features, 0], 1 << self._positions
         self._masks = np.where(worth == -least, least, worth)
         builder = CircuitBuilder()
@@ -86,7 +85,8 @@ class BitDecider(_Decider):
                         return Decision(safe, self._shrunk(counterexample, words, output))
                     attacked = True
                 if cost >= self._seconds:
-                    # The formula serves every sample, so the first does not pay for building it.
+                    # The formula is built once for all samples, so leave that out of this sample's
+                    # time.
                     seconds = deadline - time.monotonic()
                     counterexample = self._formula.search(bits, output, seconds)
                     if counterexample is not None:
@@ -102,7 +102,7 @@ class BitDecider(_Decider):
         return Decision(self._radius)
 
     def _attack(self, words: Row, output: int, deadline: float) -> Row | None:
-        """A beam search, one flip at a time, for the least lead of the sample's class."""
+        """A beam search, one flip at a time, that minimises the margin of the sample's class."""
         used = self._flips.used
         width = min(_BEAM, _BEAM_BYTES // (len(used) * len(words) * self._dtype.itemsize))
         if not (self._network.scores and width):
@@ -150,7 +150,7 @@ class StepDecider(_Decider):
         return Decision(0, self._shrunk(counterexample, words, output))
 
     def _attack(self, row: Row, low: Row, high: Row, output: int, deadline: float) -> Row | None:
-        """Move all words at once, each to the limit that on its own leaves the lesser lead."""
+        """Move all words at once, each to the limit that on its own lowers the margin more."""
         size, each = len(row), np.arange(len(row))
         if not self._network.scores or 2 * size * size * self._dtype.itemsize > _BEAM_BYTES:
             return None
@@ -171,7 +171,7 @@ DECIDERS: dict[Metric, type[BitDecider | StepDecider]] = {"bits": BitDecider, "s
 
 
 def _lead(scores: NDArray[np.int64], output: int) -> NDArray[np.floating]:
-    """How far a class is ahead, smoothly, so that a second rival's gain counts for something."""
+    """The margin of class `output` over the log-sum-exp of the others, so that each counts."""
     if scores.shape[1] == 1:
         return scores[:, 0] * (1.0 if output else -1.0)
     gaps = np.delete(scores, output, axis=1) - scores[:, [output]]

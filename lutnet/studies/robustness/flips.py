@@ -21,7 +21,7 @@ _SECONDS_A_NET = 1e-8
 
 
 class Flips:
-    """The flips of the bits that a circuit reads, of its one input port, and its one output port.
+    """Searches the flips of the input bits of a circuit with one input and one output port.
 
     The lanes hold each choice of the last one or two bits to flip, and a loop chooses the others.
     """
@@ -46,9 +46,9 @@ class Flips:
         return min(blocks, 1 << 100) * (self._nets + 1000) * _SECONDS_A_NET
 
     def search(self, bits: NDArray, output: int, count: int, deadline: float) -> list[int] | None:
-        """Positions of at most `count` bits whose flip changes `output`, or None if no `count` do.
+        """The positions of at most `count` bits whose flip changes `output`.
 
-        Raises TimeoutError at the deadline.
+        Returns None if no choice of `count` bits changes it. Raises TimeoutError at the deadline.
         """
         size, tail = len(self.used), self._tail(count)
         choices, masks = self._masks(tail)
@@ -58,7 +58,8 @@ class Flips:
         for head in combinations(range(size - tail), count - tail):
             start = sample.copy()
             start[list(head)] ^= _ONES
-            # Lanes past the choices that follow the head flip fewer bits, or the same ones again.
+            # The last block may hold choices that overlap `head`. They are harmless: they flip
+            # fewer bits, or repeat a set that was already tried.
             blocks = -(-comb(size - 1 - max(head, default=-1), tail) // LANES)
             for first in range(0, blocks, batch):
                 if time.monotonic() > deadline:

@@ -48,7 +48,7 @@ class _Formula:
             (*self._values[n][:-1], self._values[n][-1] * (-1 if word.signed else 1))
             for n, word in enumerate(network.inputs)
         ]
-        """The bits of each word less its least value, which is in the order of unsigned numbers."""
+        """Each word's bits in offset binary, so that words compare as unsigned numbers."""
         self._x = ports["x"]
         self._head, self._scores = head, list(map(self._unary, sums))
         self._score_ranges = [each.range_on_bits for each in sums]
@@ -109,7 +109,7 @@ class FlipFormula(_Formula):
 
 
 class BoxFormula(_Formula):
-    """For each word between two limits."""
+    """A formula for inputs in which each word lies between two limits."""
 
     def __init__(self, network: Network) -> None:
         super().__init__(network)
@@ -125,7 +125,8 @@ class BoxFormula(_Formula):
         above_least = np.ravel([low - self._least, high - self._least]).tolist()
         limits = zip((*self._lows, *self._highs), above_least, strict=True)
         assumptions = [bit for word, limit in limits for bit in _spell(word, limit)]
-        # These follow from the limits, but only by search.
+        # The limits imply these thresholds' values, but the solver would need a search to find
+        # that.
         for number, node in self._thresholds.items():
             (feature,), (literal,) = node.sources, self._values[number]
             if not lows[feature] < node.at_least <= highs[feature]:
@@ -142,7 +143,7 @@ class BoxFormula(_Formula):
 def _short_sums(
     head: Node | None, nodes: Mapping[int, Node], ranges: Sequence[ValueRange]
 ) -> list[Sum]:
-    """The sums that the class is chosen from, if they suit unary, which SAT reasons about best."""
+    """The class scores, if they are small enough to encode in unary, which suits SAT best."""
     if not isinstance(head, Argmax | Threshold):
         return []
     sums = [node for source in head.sources if isinstance(node := nodes.get(source), Sum)]

@@ -10,7 +10,7 @@ from lutnet.hdl.shells.protocol import divisor
 from lutnet.targets.base.clocks import Oscillator, PllSetting, Wiring
 
 _MISMATCH = 0.03
-"""How far apart the two ends of a serial line may be, by FTDI's note AN232B-05."""
+"""The greatest relative difference in baud rate between the two ends, by FTDI's note AN232B-05."""
 
 
 class Clocking(NamedTuple):
@@ -52,7 +52,7 @@ def clocking(board: Board, wanted: float | None) -> Clocking:
 
 
 def check_baud(board: Board, mhz: float, baud: int) -> None:
-    """Refuse a rate unless both a clock of `mhz` and the board's bridge make it, and alike."""
+    """Refuse a baud rate unless a clock of `mhz` and the board's USB bridge can both make it."""
     if not board.uart:
         return
     ours = mhz * 1e6 / divisor(mhz, baud)

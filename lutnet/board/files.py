@@ -16,9 +16,11 @@ SHELL_LUTS = 400
 _USUAL_READ_BITS = 4
 """The bits that a network usually reads of a word, whatever its width."""
 _READ_BITS_A_LUT = 2
-"""An upper bound: half the LUTs are in the first layer, and each reads four bits of its own."""
+"""An upper bound on the input bits read per LUT: half the LUTs are in the first layer, and each of
+those reads four different bits."""
 _SHARE = 0.6
-"""The share of the free LUTs for the core. Chain ends add up to 40% to it, and registers more."""
+"""The share of the free LUTs that the core may take. The ends of carry chains add up to 40% to its
+size, and registers add more."""
 
 
 def built_in_names() -> list[str]:

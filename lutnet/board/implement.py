@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 MOST_ATTEMPTS = 6
 _FOLDER = "board/"
 _LUCK = 0.9
-"""With this share of the clock reached, another seed of the placer may reach the rest."""
+"""If routing reaches this share of the clock, another placement seed may meet it."""
 
 
 class Attempt(Record):
@@ -44,7 +44,7 @@ class Attempt(Record):
 
 
 class Build(Record):
-    """The whole chip, with its shell. What routing would tell is None for a vendor's project."""
+    """The whole chip, with its shell. The results of routing are None for a vendor's project."""
 
     board: Board
     """The keys of the board's file."""
@@ -78,7 +78,7 @@ class Build(Record):
     """For a vendor's project, how to make its bitstream."""
 
     def outputs_of(self, label: str) -> str:
-        """Those that show a class, counted from 1 in the order of the board's file."""
+        """The outputs that show class `label`, counted from 1 in the order of the board's file."""
         assert self.board.outputs and self.class_pins
         numbers = {str(pin): n for n, pin in enumerate(self.board.outputs.pins, 1)}
         return " + ".join(f"{numbers[pin]} (pin {pin})" for pin in self.class_pins[label]) or "none"
@@ -153,7 +153,8 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
     if (luts := design.footprint + SHELL_LUTS) > board.luts:
         raise _too_large(f"it needs about {luts:,} of the {board.luts:,} LUTs", board, attempts)
 
-    # Only a limit that was asked for changes the mapping.
+    # Freeze the mapping, so that the clock and stages that are tried below do not change it. Only a
+    # limit that the user gave may do so.
     design = design if is_fixed or options.latency else design.settled()
     most = MAX_PIPELINE
     if options.latency and not design.is_streamed:
@@ -191,7 +192,7 @@ def _pipelined(design: Design, clock: Clocking, baud: int, seed: int) -> BoardDe
 
 
 def _clocks(design: Design) -> int:
-    """A core without registers has the one clock between the shell's."""
+    """The latency in clocks. A combinational core takes one, between the shell's registers."""
     return max(1, design.ports.latency)
 
 

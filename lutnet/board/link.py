@@ -46,7 +46,7 @@ enough that a tag is not used again within `TRIES` rounds."""
 _MOST_FILLERS = 255
 _POLL = 0.02
 _NEARBY = tuple(1.025**step for step in range(-9, 9))
-"""Shares of the baud rate at which a board on an internal oscillator may be found."""
+"""Factors on the baud rate to try, since a board's internal oscillator may be fast or slow."""
 _PROBE_TIMEOUT = 0.05
 _REPLY_OVERHEAD = 2 + HASH_SEPTETS + CRC_SEPTETS
 
@@ -70,7 +70,7 @@ def ask(
 
     A model with several outputs gives a column for each. For a signal, a row is a window.
 
-    A request without a sound reply, `timeout` seconds after its time on the line, is sent again.
+    A request is sent again if no valid reply has come `timeout` seconds after its transmission.
     """
     require("serial", "Talking to a board")
     import serial
@@ -169,19 +169,19 @@ class _Link:
         model = to_septets(self._model, HASH_SEPTETS)
         check = to_septets(CRC.compute([tag, *model, *body]), CRC_SEPTETS)[::-1]
         paced = [octet for septet in body for octet in (septet, *[FILLER] * self._fillers)]
-        # A filler has one falling edge, so it also brings a receiver that lost step back in step.
+        # A filler byte has only one falling edge, so it also resynchronises the board's receiver.
         request = bytes([FILLER, START | tag, *model, *paced, *check])
         return request.rjust(self._reply_length + 2, bytes([FILLER]))
 
     def _replies(self, octets: bytes) -> list[Reply]:
-        """The sound replies that `octets` complete."""
+        """The valid replies that `octets` complete."""
         frames = re.findall(rb"[\x80-\xbf][\x00-\x7f]{0,31}", self._unread + octets)
         replies = [_parse(frame) for frame in frames]
         self._unread = frames[-1] if frames and replies[-1] is None else b""
         return [reply for reply in replies if reply]
 
     def _find_rate(self, sample: NDArray[np.integer]) -> bool:
-        """Once, move the line to the middle of the nearby rates at which the board answers."""
+        """Try nearby baud rates, only once, and switch to the median of those that work."""
         if self._has_searched:
             return False
         asked, found, self._has_searched = self._line.baudrate, [], True

@@ -73,7 +73,7 @@ def pins_of_classes(board: Board, target: Target) -> dict[str, tuple[str, ...]]:
 
 
 def repeats_for(outputs: OutputPins, framing: Framing) -> int:
-    """The results in a row that show a class: no more than the windows that hold one sample."""
+    """How many equal results in a row light a class: at most the windows that share a sample."""
     return min(outputs.repeats, ceil(framing.window / framing.hop))
 
 

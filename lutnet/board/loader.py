@@ -17,7 +17,7 @@ TIMEOUT = 300
 def load(
     bitstream: Path, board: Board, *, flash: bool, cable: str | None, arguments: Sequence[str] = ()
 ) -> list[str]:
-    """Returns the command that did it. The user's `arguments` replace those that they repeat."""
+    """Load the bitstream, and return the command. `arguments` override lutnet's own options."""
     arguments = [str(argument) for argument in as_list(arguments)]
     given = {argument.partition("=")[0] for argument in arguments}
     if not (board.loader or cable or given & {"-b", "--board", "-c", "--cable"}):

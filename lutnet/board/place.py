@@ -16,7 +16,7 @@ from lutnet.targets.base.devices import Nextpnr
 from lutnet.targets.families import FAMILIES
 
 _PATIENCE = 50_000
-"""Arcs that may be routed again with no fewer left. nextpnr itself would go on for ever."""
+"""Give up after this many arcs are rerouted without progress. nextpnr itself would never stop."""
 
 
 class Use(Record):
@@ -27,7 +27,7 @@ class Use(Record):
 
 
 class TooLargeError(LutnetError):
-    """The message says what there is too little of."""
+    """The design does not fit. The message names the resource that ran out."""
 
 
 class StuckError(TooLargeError):
@@ -142,7 +142,7 @@ class _Router:
 
 
 def _failure(scratch: Job, log: str, board: Board) -> LutnetError:
-    """A placer may also give up on a device that is nearly full."""
+    """The error for a failed nextpnr run. Giving up on a nearly full chip counts as too large."""
     logic = tools_of(board).logic
     gave_up = re.search(r"ERROR: (Unable to (find (a )?legal|place)|[Ff]ailed to)", log)
     for name, used, available in re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", log):

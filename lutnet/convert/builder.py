@@ -1,4 +1,4 @@
-"""What each imported operation means. The torch and ONNX readers only spell them differently."""
+"""Builds a Graph from imported operations. The torch and ONNX readers both call it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ Reduction = Pooling | Literal["sum"]
 
 
 class Unsupported(Exception):
-    """The message, if any, says which use of the operation is the trouble."""
+    """An operation cannot be imported. The message, if any, says which use of it is unsupported."""
 
 
 def refusal(operation: str, place: str, reason: object) -> LutnetError:
@@ -236,7 +236,7 @@ class Builder:
             raise Unsupported(f"its result has the shape {shape}")
         numbers = tuple(value.number for value in inputs)
         op = kind(name=self.name, inputs=numbers, shape=tuple(map(int, shape)), **details)
-        # One number for one quantity, so that the bounds know f(x) - f(x) to be zero.
+        # Reuse an identical earlier operation, so that the error bounds know f(x) - f(x) is zero.
         for number, earlier in enumerate(self._ops, 1):
             if _same(earlier, op):
                 return GraphValue(number, op.shape)
@@ -272,7 +272,7 @@ def same_padding(plain: g.SlidingWindow, sizes: g.Shape, *, extra_first: bool = 
 
 
 def _overhang(window: g.SlidingWindow, sizes: g.Shape) -> list[int]:
-    """How far a last, partial window reaches past the padding. It must start before that."""
+    """How far a last, partial window reaches past the padding; 0 if it starts in the padding."""
     extra = []
     for size, (before, after), span, stride in zip(
         sizes, window.padding, window.spans, window.stride, strict=True

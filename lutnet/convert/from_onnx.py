@@ -99,7 +99,7 @@ def from_onnx(model: onnx.ModelProto, input_shape: Sequence[int] | None) -> Grap
     known |= {inputs[0].name: builder.input, "": None}
     versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
     reader = _Reader(builder, max(versions, default=onnx.defs.onnx_opset_version()))
-    # Where there is a label, the other outputs only say how it came about.
+    # If the model outputs a label, its other outputs are only the scores behind it.
     outputs = [each.name for each in graph.output]
     outputs = [name for name in outputs if _is_label(graph, name)][:1] or outputs
     for node in _needed(graph, outputs):
@@ -183,12 +183,13 @@ def _builder(port: onnx.ValueInfoProto, input_shape: Sequence[int] | None) -> Bu
         or any(0 < own != given for own, given in zip(shape, input_shape, strict=True))
     ):
         raise LutnetError(f"The model's input has the shape {shape}, not {list(input_shape)}.")
-    # Two samples show whether an operation mixes them. A fixed size may be built into reshapes.
+    # A batch of two reveals operations that mix samples. Keep a fixed batch size, since reshapes
+    # may depend on it.
     return Builder(input_shape or shape, batch if batch > 0 else 2)
 
 
 class _Stacked(GraphValue):
-    """Rows whose first axis is merged with the batch's: so Keras runs Dense along a sequence."""
+    """A value whose first axis is merged into the batch axis, as in Keras's Dense on a sequence."""
 
 
 class _Unbatched(GraphValue):
@@ -265,13 +266,14 @@ class _Reader:
         return self.builder.rearrange(x, move)
 
     def _run(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
-        """Exporters compute shapes and constants in the graph, with any operation."""
+        """Evaluate a node on constants. Exporters may compute shapes with any operation."""
         from onnx.reference import ReferenceEvaluator
 
         feeds = {name: each for name, each in zip(node.input, inputs, strict=True) if name}
         ports = (map(helper.make_empty_tensor_value_info, each) for each in (feeds, node.output))
         graph = helper.make_graph([node], "one", *map(list, ports))  # type: ignore[arg-type]
-        # The reference has quantisers only from opset 19, which widens the earlier ones.
+        # The reference evaluator has these operations only from opset 19, which is backward
+        # compatible.
         opset = max(self.opset, 19) if node.op_type.endswith("uantizeLinear") else self.opset
         return list(ReferenceEvaluator(graph, opsets={node.domain: opset}).run(None, feeds))
 

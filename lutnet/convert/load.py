@@ -1,4 +1,4 @@
-"""The one way in for floating-point models."""
+"""The entry point for importing floating-point models."""
 
 import sys
 from collections.abc import Sequence

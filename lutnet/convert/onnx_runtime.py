@@ -14,7 +14,7 @@ from lutnet.errors import LutnetError
 from lutnet.extras import require
 
 _QONNX_DOMAINS = ("qonnx.", "finn.", "onnx.brevitas")
-_QONNX_BATCH = 2048  # It sets every node up anew for each batch.
+_QONNX_BATCH = 2048  # Large, since qonnx sets up every node again for each batch.
 
 _Run = Callable[[dict[str, Any]], list[Any]]
 
@@ -85,7 +85,7 @@ def _by_onnxruntime(model: onnx.ModelProto) -> _Run:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # Its errors are raised too.
+    options.log_severity_level = 4  # Do not log errors: they are raised anyway.
     providers = ["CPUExecutionProvider"]
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
     return partial(session.run, None)

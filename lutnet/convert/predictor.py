@@ -19,7 +19,7 @@ from lutnet.extras import require_package
 
 @dataclass(frozen=True, kw_only=True)
 class Predictor:
-    """What the model does not tell is None."""
+    """A uniform interface to a user's model. A field is None if the model does not provide it."""
 
     answers: Callable[[Any], Any]
     """For each row: probabilities, logits, a number or a label."""
@@ -37,7 +37,7 @@ class Predictor:
 
 
 def open_predictor(model: Any) -> Predictor:
-    """Of an ONNX or XGBoost model or file, a torch module, an estimator or a function."""
+    """The Predictor for an ONNX or XGBoost model or file, torch module, estimator or function."""
     if isinstance(model, str | PathLike):
         path = Path(model).expanduser()
         if not path.is_file():

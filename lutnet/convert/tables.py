@@ -1,8 +1,8 @@
 """An activation's table: whole, or where that is cheaper, as a sum of small ones.
 
-The sum is what is known as a multipartite table. The top address bits pick a segment
-and its value. Each group of low bits adds its share of a slope, and the less that the group weighs,
-the more segments can share one slope. Whatever is chosen is checked on every address.
+The sum is known as a multipartite table. The top address bits pick a segment and its base value.
+Each group of low bits adds an offset along the segment's slope. The less significant the group, the
+more segments can share one slope. The chosen table is checked on every address.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,8 @@ from lutnet.numerics.intervals import curve
 _MOST_SPLIT_BITS = 22
 
 _GROUP_BITS = (1, 2, 3, 4)
-# Of the one step that a result may be off, rounding it takes 1/2, and rounding the entries 1/8.
+# The approximation error allowed, in output steps. The total must stay under 1, of which rounding
+# the result takes 1/2 and rounding the entries 1/8.
 _ROOM = 3 / 8
 
 
@@ -88,7 +89,8 @@ def _splits(values: np.ndarray) -> Iterator[SplitTable]:
         rows, last = values.reshape(-1, 1 << low), (1 << low) - 1
         first, middle = rows[:, 0], (last + 1) // 2
         slope = (rows[:, last] - first) / last
-        # Raising a segment's chord by half its sag halves its error.
+        # Shifting a segment's straight line by half its error at the midpoint halves the worst
+        # error.
         lift = (rows[:, middle] - first - slope * middle) / 2
         if (room := _ROOM - np.abs(lift).max()) <= 0:
             return
@@ -104,7 +106,10 @@ def _splits(values: np.ndarray) -> Iterator[SplitTable]:
 
 
 def _offsets(group: range, top: range, slope: np.ndarray, room: float) -> Piece:
-    """What a group of bits adds, counted from its middle, with as few slopes as fit in `room`."""
+    """The offsets that a group of bits adds, centred on 0.
+
+    Segments share a slope as far as that keeps the error within `room`.
+    """
     reach = np.ldexp(np.arange(1 << len(group)) - ((1 << len(group)) - 1) / 2, group.start)
     least = most = slope
     shared = 0

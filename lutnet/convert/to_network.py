@@ -39,7 +39,10 @@ _Products = list[tuple[Sequence[Sum], list[int], float]]
 
 
 class _Number(NamedTuple):
-    """`total >> shift`, which is proved to lie from `low` to `high`. Its reader builds it."""
+    """The value `total >> shift`, which is proved to lie from `low` to `high`.
+
+    Its nodes are added only when another operation uses it.
+    """
 
     total: Sum
     low: int
@@ -180,7 +183,7 @@ def _apply(
 
 
 def _word(nodes: _NodeSorter, number: _Number, base: int) -> int:
-    """A value that is the number less `base`."""
+    """Add the nodes that compute `number - base`, and return the index of that value."""
     total, wanted = number.total, ValueRange(number.low - base, number.high - base)
     source = nodes.add(total.model_copy(update={"bias": total.bias - (base << number.shift)}))
     return nodes.add(
@@ -203,8 +206,8 @@ def _dot(
 ) -> Sum:
     """Products in steps of 2^-grid, plus `bias`, ready to be cut to steps of 2^-fraction."""
     finer, shift = max(0, fraction - grid), max(0, grid - fraction)
-    # The products are whole steps, so what the bias has below a step cannot move the result.
-    # Half a step of the result makes the cut a rounding.
+    # The products are whole steps, so the bias can be truncated without changing the result. Adding
+    # half a step of the result turns the later shift into rounding to nearest.
     total = (Fraction(bias) * Fraction(2) ** (grid + finer) + Fraction(1 << shift, 2)) // 1
     pairs = [(each, weight << finer) for each, weight in zip(operands, weights, strict=True)]
     return Sum(

@@ -22,7 +22,7 @@ QUESTIONS = {
     *("shape", "size", "dim", "ndim", "ndimension", "numel", "len", "stride", "is_contiguous"),
     *("dtype", "device", "is_floating_point", "is_cuda", "is_nested", "requires_grad"),
 }
-"""These tell nothing of a tensor's values."""
+"""Calls that read only a tensor's metadata, and so need no translation."""
 LAYOUT = {
     *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze"),
     *("permute", "transpose", "swapaxes", "movedim", "moveaxis", "mT", "pad"),

@@ -11,7 +11,7 @@ from lutnet.errors import LutnetError
 
 
 class _Notes(logging.Handler):
-    """Looks up standard error each time, since a progress bar stands in for it while it shows."""
+    """Prints log messages. It looks up sys.stderr each time, since a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
@@ -20,8 +20,8 @@ class _Notes(logging.Handler):
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        # The process is ours alone. Scanning for cycles, as libraries load and again on the way
-        # out, would take a fifth of a short command's time.
+        # lutnet owns this process, so it may tune the garbage collector. Collecting during imports
+        # and at exit would take a fifth of a short command's time.
         gc.set_threshold(20_000)
         atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

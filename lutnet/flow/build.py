@@ -136,7 +136,7 @@ def _kept(earlier: Recipe, board: Place | None, chosen: Board) -> Recipe:
 def _hardening(
     model: Model, out: Place, network: Network, board: Board, goal: Goal | None
 ) -> dict[str, Any]:
-    """The redundancy of a design of this model that lies with it or in `out`, and its options."""
+    """The options that keep this model hardened, if a hardened design is beside it or in `out`."""
     homes = [] if isinstance(model, Network) else [home_of(model), home_of(model).parent]
     for folder in (*homes, Path(out).expanduser()):
         try:

@@ -1,8 +1,8 @@
 """Changing several files of a folder, so that the change happens whole or not at all.
 
-The new files are written out of sight, and then a list of the moves that are to be made. Until that
-list is there, nothing has changed. Once it is, only renames remain, and if they are interrupted,
-the next command finishes them. No rename ever replaces a file.
+The new files are written to a staging folder, followed by a list of the moves to make. Until that
+list exists, nothing has changed. After that only renames remain, and if they are interrupted, the
+next command finishes them. No move ever overwrites a file, except for the ledger's.
 """
 
 import errno
@@ -55,7 +55,7 @@ def change(
     try:
         for name, content in {**new, LEDGER: ledger.encode()}.items():
             write_atomically(folder / _NEW / name, content)
-        # Folders take room too, so they are made while nothing has changed.
+        # Creating a folder can fail on a full disk, so do it before anything has changed.
         for _, target in moves:
             (folder / target).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / _MOVES, _Moves(moves=tuple(moves)).model_dump_json())
@@ -76,7 +76,7 @@ def recover(folder: Path) -> None:
     if needs_recovery(folder):
         _move_all(folder)
     if removed := _files(folder / _OLD):
-        # They may have been edited since it was decided to remove them.
+        # Back these up instead of deleting them: they may have been edited since the interruption.
         backup = folder / _free_backup(folder)
         for path in removed:
             _move(path, backup / path.relative_to(folder / _OLD))

@@ -46,7 +46,7 @@ def _once_each(columns: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _one_or_more(value: Any) -> Any:
-    """A list of one is that one."""
+    """Unwrap a list that has a single item."""
     return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 

@@ -53,8 +53,9 @@ def finish(
 ) -> Report:
     """Generate, verify, count and report. `words` are the test samples.
 
-    `measures` on those take the place of the training's. Nothing is written unless the design is
-    within its budget, fits its board and meets its clock; and a bitstream only if it is right.
+    `measures`, if given, were taken on `words` and replace those from training. Nothing is written
+    unless the design is within its budget, fits its board and meets its clock. A bitstream is
+    written only if verification finds no mismatch.
     """
     built = None
     if board:

@@ -1,8 +1,9 @@
 """An output folder, written so that nothing in it is ever lost or left stale.
 
 A ledger lists the files that lutnet wrote there, with their checksums. A file that is not listed is
-the user's, and is never touched. One that was edited since moves to `previous/N/` before it is
-replaced. So does a result, with what it describes, when that is about to change.
+the user's, and is never touched. A listed file that the user has edited moves to `previous/N/`
+before it is replaced. When a model or a design is about to change, the results that describe it
+move there too, together with it.
 """
 
 import hashlib
@@ -36,7 +37,7 @@ GENERATED = ("rtl/", "sim/", "c/", "vhdl/", "vivado/", FUSESOC)
 DESIGN = (*GENERATED, BOARD)
 DESIGN_MODEL = "sim/model.json"
 
-# Prefixes of names: what is built on, or tells of, the design; and likewise the model.
+# Name prefixes of the files that are derived from the design, and from the model.
 _OF_THE_DESIGN = (REPORT, PAGE, BOARD, "hardening.", "upsets.")
 _OF_THE_MODEL = (*_OF_THE_DESIGN, *DESIGN, TRAINING, TEST_WORDS, ROWS, "faults.", "precision.json")
 _LOG = f"{BOARD}nextpnr.log"
@@ -116,7 +117,7 @@ class Folder:
         ledger |= {name: checksum(content) for name, content in files.items()}
         if not new and ledger == self._ledger:
             return
-        # A report leaves first and arrives last, so that it never outlives what it describes.
+        # Remove the report first and write it last, so that it never exists without its design.
         backup = change(
             self.path,
             sorted(backed_up, key=lambda name: (name not in (REPORT, PAGE), name)),
@@ -136,13 +137,13 @@ class Folder:
         self.write({}, back_up=list(names))
 
     def _stale(self, touched: set[str], files: Mapping[str, bytes]) -> list[str]:
-        """What must leave together, if the `touched` files change."""
+        """The files to back up together as stale, if the `touched` files change."""
         if MODEL in touched:
             earlier = self.checksum_of(MODEL) if self.own(MODEL) else self.checksum_of(DESIGN_MODEL)
             if MODEL not in files or earlier not in (None, checksum(files[MODEL])):
                 return self.own(MODEL, *_OF_THE_MODEL)
         if DESIGN_MODEL in touched:
-            # That may be the last copy of the earlier model.
+            # Back up the design, since sim/model.json may be the last copy of the earlier model.
             return self.own(*_OF_THE_DESIGN, *DESIGN)
         if any(name.startswith(("rtl/", "sim/", TRAINING, TEST_WORDS)) for name in touched):
             return self.own(*_OF_THE_DESIGN, *DESIGN) if self.own(*_OF_THE_DESIGN) else []

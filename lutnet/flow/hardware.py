@@ -198,13 +198,13 @@ class Run(NamedTuple):
 
 def open_run(model: Model) -> Run:
     run = training_run(model, read_model(model))
-    # A record of training that was taken has just been found to describe this model.
+    # If training_run found training.json, it has already checked that against this model.
     refuse_an_edit(model, run.network, (REPORT,) if run.training else (TRAINING, REPORT))
     return run
 
 
 def training_run(model: Model, network: Network) -> Run:
-    """For a model that is open already."""
+    """Like `open_run`, for a `network` that has already been read from `model`."""
     if isinstance(model, Network):
         return Run(network, Recipe(), None, None)
     folder = home_of(model)
@@ -233,7 +233,7 @@ def _design_words(folder: Path, network: Network) -> Words | None:
 
 
 def open_design(folder: Place) -> StoredDesign:
-    """The design, after a warning or an error for whatever there no longer belongs together."""
+    """Read the design in `folder`. Warn or raise if the folder's files no longer match."""
     found = StoredDesign(path := input_folder(folder))
     if (path / MODEL).exists() and open_model(path) != found.network:
         log.warning("The design was generated from another model than %s.", path / MODEL)

@@ -63,7 +63,7 @@ def held_out(
 
 
 def rows_of(model: Model, network: Network) -> dict[str, bytes]:
-    """The record of its rows, if it has one, to go with a copy of the model in another folder."""
+    """The model's rows.npz, if it has one, to be written beside a copy in another folder."""
     split = _split(model, network, None)
     return {} if split is None else {ROWS: split.file_for([file.dumps(network).encode()])}
 
@@ -73,7 +73,8 @@ def _split(model: Model, network: Network, data: Data | None) -> SplitRows | Non
         return None
     if split := SplitRows.read(home_of(model) / ROWS, file.dumps(network).encode()):
         return split
-    # lutnet 0.2.0 kept only the test words. Data that splits into just those is the run's own.
+    # lutnet 0.2.0 saved only the test words. If splitting some data gives exactly those words, it
+    # is the data that the model was trained on.
     _, recipe, words, _ = training_run(model, network)
     if words is None or not recipe.model_fields_set:
         return None

@@ -29,7 +29,7 @@ def importance(network: Network, words: Words) -> dict[str, float]:
     affordable = 0 if network.has_maps else _MOST_WORDS // (words.shape[1] * max(1, len(names)))
     words = words[some_rows(len(words), int(np.clip(affordable, *_ROWS)))]
     order = np.random.default_rng(0).permutation(len(words))
-    # A lone score tells more than the class, which at a working point seldom changes.
+    # Use a single score instead of its class, which seldom changes at a low false-positive rate.
     numbers = [each.scores[0] if len(each.scores) == 1 else each.value for each in network.outputs]
     is_class = [each.target.kind == "classes" and len(each.scores) != 1 for each in network.outputs]
     evaluate = Evaluator(network, numbers)

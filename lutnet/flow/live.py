@@ -19,7 +19,7 @@ _HISS = 0.01
 def live_accuracy(
     network: Network, outputs: OutputPins, words: Words, classes: NDArray[np.integer]
 ) -> LiveAccuracy:
-    """`words` are windows that each hold a clip, and `classes` are theirs."""
+    """Play the clips as one stream, and score the pins. `words` has one window for each clip."""
     framing, rng = network.framing, np.random.default_rng(0)
     assert framing and framing.rate
     chosen = rng.permutation(len(words))[:_MOST_CLIPS]

@@ -42,7 +42,8 @@ def measured(
         balance = is_alarm or bool(recipe.balance)
         fields = dict(metrics.assess(target, targets, said, scores, balance=balance, **options))
         if is_alarm and fields["efficiency"] is None:
-            # With nothing to find, an accuracy would only reward silence.
+            # The test data has no positive samples, so accuracy would only reward never raising an
+            # alarm.
             kept = "false_positive_rate", "test_samples", "test_rows_in_training"
             fields = {key: fields[key] for key in kept}
         if isinstance(target, Classes) and scores is not None:

@@ -54,8 +54,8 @@ class SplitRows(NamedTuple):
     def held_out(self, samples: Samples) -> NDArray[np.bool_]:
         """Which samples may serve as test data: those that repeat or overlap no training row.
 
-        If the run's whole test part is among them, it counts too, with its repeats. So the file
-        that was trained on gives just the part that was held out of it.
+        If the samples include the run's whole test part, all of that part is kept, even rows that
+        repeat a training row. So the file that was trained on gives exactly the run's test part.
         """
         rows, wanted = row_hashes(samples), self.test_rows
         is_new = ~np.isin(rows, self.training_rows)
@@ -99,7 +99,7 @@ def _label_hashes(samples: Samples) -> Hashes:
 
 
 def _numbered(hashes: Hashes) -> Hashes:
-    """Other hashes, in which the first, second and later copies of a row all differ."""
+    """New hashes that also tell apart the first, second and later copies of a row."""
     order = np.argsort(hashes, kind="stable")
     copy = np.empty_like(hashes)
     copy[order] = np.arange(len(hashes)) - np.searchsorted(hashes[order], hashes[order])

@@ -59,7 +59,7 @@ def picture(network: Network, importance: Mapping[str, float]) -> dict[str, Any]
     shares = [[number] for number in inputs[:named]] + [inputs[named:]]
     place(0, list(filter(None, shares)), {n: network.inputs[n].name for n in inputs})
     for column, (_, nodes) in enumerate(columns, 1):
-        # Near the middle of what it reads, so that few lines cross.
+        # Sort nodes by the mean height of their sources, so that few lines cross.
         nodes.sort(key=lambda n: np.mean([places[s].y for s in sources[n] if s in places] or [0]))
         place(column, [a.tolist() for a in np.array_split(nodes, min(_MOST_DOTS, len(nodes)))], {})
     wires = Counter(
@@ -76,7 +76,10 @@ def picture(network: Network, importance: Mapping[str, float]) -> dict[str, Any]
 
 
 def _columns(network: Network) -> list[tuple[tuple[str, str], list[int]]]:
-    """The title and the nodes of each. The encoder is one, and so are the heads' like layers."""
+    """The title and the nodes of each column.
+
+    The whole encoder is one column, and the matching layers of several heads share one.
+    """
     layers = network.parallel_layers()
     stride = -(-sum(layer.part != "encoder" for layer in layers) // _MOST_COLUMNS) or 1
     columns: dict[object, list[Any]] = {}
@@ -96,7 +99,7 @@ def _columns(network: Network) -> list[tuple[tuple[str, str], list[int]]]:
 
 
 def _chain(network: Network) -> dict[str, Any]:
-    """Layers that slide share their nodes, so each is one dot."""
+    """Draw a convolutional network, with one dot for each layer."""
     sizes = [("inputs", len(network.inputs)), *((each.name, each.size) for each in network.layers)]
     dots = [Dot(column * _SPACING, _PITCH, size) for column, (_, size) in enumerate(sizes)]
     titles = [(name, f"{size:,} value" + "s" * (size > 1)) for name, size in sizes]

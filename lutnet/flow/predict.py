@@ -163,7 +163,7 @@ def _file_of(model: Place) -> Path:
 def refuse_an_edit(
     model: Model, network: Network, records: Sequence[str] = (TRAINING, REPORT)
 ) -> None:
-    """The results round a run's model would be taken for those of whatever stands in its place."""
+    """Refuse a run's model.json that was edited, since the results beside it no longer apply."""
     if isinstance(model, Network | ModelResult) or _file_of(model).name != MODEL:
         return
     home, recorded = home_of(model), {}
@@ -196,8 +196,7 @@ def read_samples(network: Network, data: Data, **options: Any) -> Samples:
 def read_labelled_if_possible(
     network: Network, data: Data, without: str, **options: Any
 ) -> Samples:
-    """Read the samples, with labels if possible. If not, a warning says what happens `without`
-    them."""
+    """Read the samples, with labels if possible. If not, log the warning text `without`."""
     try:
         return read_samples(network, data, labelled=True, **options)
     except LutnetError as error:

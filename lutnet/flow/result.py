@@ -83,7 +83,7 @@ class ModelResult(OutputResult):
         return [*warning, *measure_rows(self), ("Footprint", f"{luts or 0:,} LUTs")]
 
     def standing_for(self, network: Network, folder: Path) -> Self:
-        """This result, tied to its model and folder. They are no fields, so files omit them."""
+        """Attach the model and its folder. They are not fields, so they are not saved to JSON."""
         vars(self)["_origin"] = network, folder.absolute()
         return self
 

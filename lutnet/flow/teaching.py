@@ -1,4 +1,4 @@
-"""Learning from a model that the user has: what its answers mean, and how well they were met."""
+"""Learning from a user's teacher model: reading its answers, and measuring agreement with it."""
 
 import logging
 import math
@@ -80,8 +80,8 @@ def taught(
 ) -> Dataset:
     """The samples with the teacher's answers, which also stand in for labels that are absent.
 
-    `frame` is the DataFrame that they were read from, if any. `columns` head a table of soft
-    labels, and count if they are the data's classes.
+    `frame` is the DataFrame that the samples were read from, if any. `columns` are the column names
+    of a table of soft labels. If they match the data's classes, they give the order of the classes.
     """
     train, test = dataset.train, dataset.test
     truth = next((part.target for part in (train, test) if part.targets is not None), None)
@@ -126,7 +126,7 @@ def taught(
             "The teacher is no better than a constant answer on these rows. It gets the values as "
             "they are in the data, so any scaling must be a part of it."
         )
-    if train.framing:  # Its trainer varies the windows, and knows only their labels.
+    if train.framing:  # Training on signals uses only hard labels.
         train = replace(train, targets=decided(train), soft=None, guidance=dataset.train.guidance)
     return Dataset(train, with_answers(test, test_answers))
 
@@ -201,7 +201,7 @@ def _checked(answers: Any, rows: int) -> Answers:
 
 @dataclass(frozen=True)
 class _Meaning:
-    """How a teacher's answers are read. It is settled once, on all the training rows."""
+    """How a teacher's answers are interpreted. This is decided once, on all the training rows."""
 
     target: Target
     kind: str = "values"
@@ -283,6 +283,6 @@ class _Meaning:
 
 
 def _key(label: Any) -> float | str:
-    """True is 1 here, as it is to most models."""
+    """The key by which class labels are matched. True equals 1, as it does in most models."""
     text = plain_text(str(label))
     return identity({"True": "1", "False": "0"}.get(text, text))

@@ -1,4 +1,4 @@
-"""The two ends of a training step: rows of packed bits in, and the head's sums out."""
+"""Kernels for the start and the end of a training step: packing input bits, and summing votes."""
 
 import numpy as np
 from numba import prange
@@ -42,7 +42,7 @@ def unpack(packed: NDArray[np.uint32], rows: NDArray[np.int64], x: Activations) 
 
 @kernel
 def count_votes(votes: Activations, counts: Floats) -> None:
-    """Sum each group's share of the rows of `votes`."""
+    """Split the rows of `votes` into equal groups, and sum each group into a row of `counts`."""
     counts[:] = 0
     for vote in range(len(votes)):
         group = vote * len(counts) // len(votes)

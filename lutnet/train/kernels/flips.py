@@ -1,4 +1,4 @@
-"""Exact effects of changing one node of a hard network. Values are uint8 as [value, sample]."""
+"""Exact effects of changing one node of a binarised network. Values are uint8 [value, sample]."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,9 +48,10 @@ def flip(
     nodes: NDArray[np.int64],
     changes: Counts,
 ) -> None:
-    """Write to `changes`, [group, sample], how counts move if `nodes[0]`, atop its cone, flips.
+    """Write to `changes`, [group, sample], how the vote counts change if `nodes[0]` is inverted.
 
-    The flipped cone is worked out in the rows of `values` past the network's own.
+    `nodes` is its fan-out cone, from `cone`. Their new values go in the spare rows at the end of
+    `values`.
     """
     rows = np.arange(len(pins), dtype=np.int32)
     changes[:] = 0
@@ -107,7 +108,10 @@ def tally(
     sums: Floats,
     totals: Floats,
 ) -> None:
-    """Sum by address into `totals`, and where each bit is set into `sums`, [address, bit]."""
+    """Sum the samples' `sensitivities` by table address into `totals`.
+
+    `sums`, [address, bit], gets the same sums over only the samples whose bit in `packed` is set.
+    """
     sums[:], totals[:] = 0, 0
     for sample in np.flatnonzero(sensitivities):
         address, sensitivity = addresses[sample], sensitivities[sample]
@@ -121,7 +125,10 @@ def tally(
 
 @kernel
 def best_losses(sums: Floats, totals: Floats, losses: Floats) -> None:
-    """From `tally`, the loss under the best table with each bit on each pin, [pin, bit]."""
+    """For each [pin, bit], the loss with that bit wired to that pin and the best table for it.
+
+    `sums` and `totals` come from `tally`.
+    """
     losses[:] = 0
     for pin in range(len(losses)):
         loss = losses[pin]

@@ -1,7 +1,8 @@
 """A SIMD vector of floats for Numba.
 
 LLVM does not vectorise the kernels' loops by itself: they touch too many rows for it to rule out
-overlap. With this type they say what they mean, and LLVM fits it to the processor at hand.
+aliasing. With this type the kernels use vectors explicitly, and LLVM picks the processor's
+instructions for them.
 """
 
 import operator

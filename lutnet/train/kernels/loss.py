@@ -16,7 +16,8 @@ def class_gradient(
 ) -> None:
     """Replace `logits`, [class, sample], by the loss's gradient for `targets[rows]`.
 
-    The odds of a rival that comes before the true class count `earlier` times, others `later`.
+    In the softmax, the terms of the classes before the true class are multiplied by `earlier`, and
+    those after it by `later`.
     """
     classes = len(logits)
     odds, shares = np.empty(classes, np.float32), np.empty(classes, np.float32)
@@ -51,7 +52,7 @@ def _contest(own: float, before: float, after: float, earlier: float, later: flo
 def class_loss(
     counts: NDArray[np.int16], targets: Floats, row: int, odds: Floats, earlier: float, later: float
 ) -> float:
-    """The loss of `counts[row]`, where `odds[n]` is that of a class `n` votes behind the leader."""
+    """The loss of `counts[row]`. `odds[n]` is the softmax term of a class `n` votes behind."""
     classes = counts.shape[1]
     top, before, after, loss = 0, 0.0, 0.0, 0.0
     for index in range(classes):

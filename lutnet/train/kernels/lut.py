@@ -44,7 +44,8 @@ _RUN = 8  # Vectors that are summed in registers.
 GRAIN = _RUN * LANES
 _NODES_A_TASK = 16
 _NOISE_SIZE = 1 << 14
-# Evenly spread, so that every probability is met; a node reads a random stretch at each step.
+# Shuffled, evenly spaced thresholds for sampling bits, so that each probability is sampled without
+# bias. At each step, a node reads them from a random offset.
 NOISE = np.resize(
     np.random.default_rng(0).permutation(np.arange(_NOISE_SIZE) + 0.5) / _NOISE_SIZE,
     _NOISE_SIZE + TILE * LANES,

@@ -139,7 +139,7 @@ def step_wiring(
     rate: float,
     sharpen: float,
 ) -> None:
-    """A projected step on [candidate, pin], with one second moment a pin.
+    """A projected Adam step on [candidate, pin]. A pin's candidates share one second moment.
 
     `penalties` is added to `gradient`.
     """
@@ -153,7 +153,7 @@ def step_wiring(
 
 @kernel
 def redraw(wiring: Floats, first: Floats, sources: Indices, offers: Indices, start: int) -> None:
-    """Give each unused candidate whose gradient is unfavourable the next of `offers`."""
+    """Replace each candidate with weight 0 and an unfavourable gradient by the next of `offers`."""
     for candidate in range(len(wiring)):
         for pin in range(wiring.shape[1]):
             if wiring[candidate, pin] == 0 and first[candidate, pin] > 0:

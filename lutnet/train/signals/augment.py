@@ -1,4 +1,4 @@
-"""Varied copies of windows: shifted, slower or faster, turned, louder or softer, and with noise."""
+"""Data augmentation for windows: time shift, speed, rotation, gain, tone and noise."""
 
 from typing import Any, NamedTuple
 
@@ -18,10 +18,11 @@ _RIPPLES = 8
 _LOST = 0.05
 """The share of a clip's energy that may lie outside a window of its class."""
 _PARTLY = 0.6
-"""With no more than this share of the energy inside, a window holds nothing."""
+"""A window with at most this share of the clip's energy gets the class `nothing`."""
 _EDGES, _SILENCES = 0.1, 0.2
-"""The shares of copies that hold only a sound's start, or its end, and that hold none of it. A live
-stream is nearly all silence, so one wrong answer to that would keep a pin on."""
+"""The share of copies that hold only a sound's start (as many hold only its end), and the share
+that hold none of it. A live stream is nearly all silence, so misclassifying silence would keep an
+output pin on."""
 
 
 class Variation(NamedTuple):
@@ -49,7 +50,7 @@ def varied(
     """One copy of each window of `words` [window, channel, time]. `padding` is NumPy's mode."""
     count, channels, window = words.shape
     low, high = np.array(inputs).T[:, :, None]
-    # An unsigned converter rests in the middle of its range, and gain must not move that.
+    # An unsigned ADC idles in the middle of its range, and gain must not move that offset.
     rest = np.where(low < 0, 0, words.mean(axis=(0, 2))[:, None].round())
     values = (words - rest).astype(np.float32 if words.itemsize <= 2 else np.float64)
     shifts = (generator.uniform(-1, 1, count) * variation.shift * window).round().astype(int)
@@ -90,7 +91,7 @@ def varied(
 def _paced(
     values: NDArray[Any], most: float, generator: np.random.Generator, padding: Any
 ) -> NDArray[Any]:
-    """Slower or faster, since a little is repeated or left out between the pieces of a window."""
+    """Change the tempo but not the pitch, by repeating or skipping samples between pieces."""
     count, _, window = values.shape
     length = -(-window // _PIECES)
     speeds = generator.uniform(-1, 1, (count, 1)) + generator.uniform(-1, 1, (count, _PIECES))
@@ -100,7 +101,7 @@ def _paced(
 
 
 def sensor_axes(words: NDArray[Any], inputs: tuple[ValueRange, ...]) -> list[slice]:
-    """Each three channels in a row that could be the axes of one sensor: signed, and of a size."""
+    """Triples of channels that could be one sensor's x, y and z: signed, and of similar RMS."""
     sizes = np.sqrt(np.square(words[:: 1 + len(words) // 200], dtype=float).mean(axis=(0, 2)))
     triples = [slice(first, first + 3) for first in range(0, len(inputs) - 2, 3)]
     return [
@@ -122,7 +123,7 @@ def cropped(values: NDArray[Any], starts: NDArray[Any], window: int, padding: An
 def as_heard_live(
     words: NDArray[Any], classes: NDArray[Any], nothing: int, generator: np.random.Generator
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Clips as a stream brings them: anywhere in the window, half out of it, or not there at all.
+    """Shift clips as in a live stream: anywhere in the window, partly outside it, or absent.
 
     A window keeps its class while nearly all of the sound is in it, and else has class `nothing`.
     """
@@ -133,7 +134,7 @@ def as_heard_live(
     def reaching(share: float) -> NDArray[Any]:
         return (energy < share * energy[:, -1:]).sum(axis=1)
 
-    # Between two results the sound moves on by a hop, so there must be that much room.
+    # The sound moves by a hop between results, so always allow about that much shift.
     room = window // 12
     earliest = np.clip(reaching(1 - _LOST) - window, -window // 4, -room)
     latest = np.clip(reaching(_LOST), room, window // 4)
@@ -161,7 +162,9 @@ def as_heard_live(
 def corrupted(
     words: NDArray[Any], inputs: tuple[ValueRange, ...], generator: np.random.Generator
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Normal windows, of which most have been spoilt in some way, and the number of that way.
+    """Synthetic anomalies: the windows with a random kind of corruption, and each one's kind.
+
+    Kind 0 leaves the window unchanged.
 
     Features that tell these apart also tell when a signal changes its level, pitch or shape.
     """

@@ -1,4 +1,4 @@
-"""What short searches settle before the long one: the frames, and how far windows are varied."""
+"""Short feature searches that choose the frames and the augmentation before the main search."""
 
 import logging
 from collections.abc import Sequence
@@ -26,13 +26,13 @@ _SEARCH_VALUES = 30_000_000
 _CLEAR_GAIN = 0.9
 """More frames make a larger network, so they must cut the loss to this share."""
 _MOST_HARM = Variation(shift=1.15, stretch=1.15, gain=1.15, noise=1.03, rotate=1.5, tempo=1.15)
-"""The factor by which each change may raise the loss. A sensor's tilt varies far more in use than
-in any data set, whereas noise is rarely worth much."""
+"""The factor by which each kind of augmentation may raise the loss. Rotation gets the most, since a
+sensor's tilt varies far more in use than in any data set. Noise rarely helps much."""
 _NO_LOSS = 0.005
 _EASY_LOSS, _AFFORDABLE_LOSS = 0.025, 0.04
 _STRONG = Variation(gain=1, noise=0.4, tone=0.25)
-"""Classes that are easily told apart would be told by details that another load, room or mounting
-changes. So they spend the accuracy that they can spare on these changes."""
+"""Stronger augmentation for easy tasks. A model could otherwise separate their classes by details
+that change with the load, room or mounting, and they have accuracy to spare."""
 _DEGREES = 18
 _TEMPO_A_STRETCH = 6
 _NOISE, _GAIN, _SOUND_GAIN = 0.1, 0.25, 1.5
@@ -58,7 +58,7 @@ def prepare_search(
         costs = (FeatureCosts(settings.family, seen.ranges, each, framing.hop) for each in options)
         return [FeatureSearch(shared, labels, each, proposals, trials) for each in costs]
 
-    # A live sound is never aligned, so its frames are judged on windows that are not.
+    # Live sound is not aligned with the window, so compare the frames on shifted windows.
     is_live = seen.nothing is not None
     some = seen.copies(rows // 2, variation if is_live else Variation(), generator)
     best, least = None, np.inf
@@ -82,7 +82,7 @@ def prepare_search(
 
 def _asked_variation(seen: WindowSet, settings: Settings) -> Variation:
     augment, framing = settings.augment, seen.samples.framing
-    # What is normal must not be widened, or anomalies would pass for it.
+    # Augmentation would widen what counts as normal, and anomalies would then be missed.
     if not augment or seen.samples.all_normal:
         return Variation()
     gain = _SOUND_GAIN if framing and framing.rate else _GAIN
@@ -105,9 +105,10 @@ def _harmless(
     features: list[Simple],
     generator: np.random.Generator,
 ) -> Variation:
-    """`variation`, with less or none of each change that makes the plain windows harder to tell.
+    """`variation`, reducing or dropping each kind that raises the loss on unaugmented windows.
 
-    The label may be the very thing that a change blurs, as when it is the signal's strength.
+    Augmentation can destroy the label, as a change of gain does if the label is the signal's level.
+    On an easy task, some kinds are made stronger instead.
     """
     plain = search.probe(features).losses.mean() + _NO_LOSS
     labels: Labels = search.labels.take(np.tile(np.arange(len(some)), 2))

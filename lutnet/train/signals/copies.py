@@ -73,7 +73,7 @@ class WindowSet:
         words, classes, nothing = copies.words, copies.samples.targets, self.nothing
         assert classes is not None
         step = 1 + _CHUNK_VALUES // words[0].size
-        # Some stay as they are, since a change that helps may also blur a fine distinction.
+        # Leave some windows unaugmented, since augmentation can also blur fine distinctions.
         for first in range(min(len(self), count // 4), count, step):
             part = slice(first, first + step)
             if nothing is not None:
@@ -94,7 +94,7 @@ class WindowSet:
     def for_search(
         self, *, balance: bool, generator: np.random.Generator
     ) -> tuple[NDArray[Any], Labels]:
-        """The words and labels that features are chosen by. Normal windows get labels made up."""
+        """The words and labels for the feature search. An anomaly detector gets synthetic ones."""
         if not self.samples.all_normal:
             return self.words, self.labels(balance=balance)
         words, ways = corrupted(self.words, self.ranges, generator)
@@ -121,7 +121,10 @@ def _columns(samples: Samples) -> NDArray[np.float64]:
 
 
 def _folds(samples: Samples) -> NDArray[np.intp]:
-    """Whole groups, dealt out class by class. Where that leaves a class in one fold, windows."""
+    """Each window's cross-validation fold, stratified by class and keeping groups whole.
+
+    If that would put all of a class in one fold, the groups are ignored.
+    """
     classes = np.zeros(len(samples), int)
     if isinstance(samples.target, Classes) and samples.targets is not None:
         classes = samples.targets

@@ -17,7 +17,8 @@ CODE_BITS = 3
 """The bits that are kept of each frame's count, where a window has several frames."""
 _FRAME_COUNTS = (4, 8, 16)
 _SPARE_FLIP_FLOP = 0.3
-"""A flip-flop's cost in LUTs. One that takes no logic cell is free, but their number is limited."""
+"""A flip-flop's cost in LUTs, on families where it takes no logic cell. It is not 0, since their
+number is limited."""
 _SUMMED_BIT = 1.8
 """The LUTs that one more bit adds to a sum, where no LUT gives both a sum and a carry."""
 COLUMN_LUTS = 3
@@ -36,7 +37,7 @@ class Channel(NamedTuple):
 
 
 class Comb(NamedTuple):
-    """One filter less the earlier value of another, or the mean of the two."""
+    """A comb filter: `first` minus `second` delayed by `lag`, or the mean of those two."""
 
     first: "Filter"
     second: "Filter"
@@ -63,7 +64,7 @@ class Tap(NamedTuple):
 
 
 class Event(NamedTuple):
-    """Bit `i` of `table`, where tap 0 is bit 0 of `i`."""
+    """A Boolean function of taps: bit `i` of `table`, where tap `n` gives bit `n` of `i`."""
 
     taps: tuple[Tap, ...]
     table: int = 0b10
@@ -114,7 +115,7 @@ class Frames(NamedTuple):
 
     @property
     def reach(self) -> int:
-        """The longest history of a feature."""
+        """How many earlier samples a feature may depend on."""
         skipped = self.start(self.number - 1)
         is_enough = self.number == 1 or 16 * skipped >= min(self.window, 512)
         return skipped if is_enough else skipped + self.stride
@@ -132,13 +133,14 @@ def frames_for(window: int, hop: int) -> list[Frames]:
     """The ways to divide a window that are worth trying, those with the fewest words first."""
 
     def divided(stride: int, *, is_pooled: bool = False) -> Frames:
-        # A long frame can spare its first samples, so that even the first can look back.
+        # Skip the first samples of a long frame, so that filters have history even in the window's
+        # first frame.
         skipped = min(stride // 8, max(32, stride // 16)) * (stride >= 128 or is_pooled)
         return Frames(window, stride - skipped, stride, window // stride, is_pooled)
 
     options = [Frames(window, window - window // 8, window)]
     if 2 * hop <= window:
-        # A sum over more than a hop needs a long delay line, and these do without.
+        # A sum over more than a hop needs a long delay line, so add an option with shorter frames.
         is_few = window // hop <= _FRAME_COUNTS[-1]
         options.append(
             divided(hop, is_pooled=True) if is_few else Frames(window, window // 8, window)
@@ -154,7 +156,7 @@ def frames_for(window: int, hop: int) -> list[Frames]:
 
 
 def filters_in(source: Filter) -> Iterator[Filter]:
-    """`source` after every filter that it reads."""
+    """Every filter that `source` reads, directly or not, and then `source` itself."""
     if isinstance(source, Comb):
         for operand in dict.fromkeys((source.first, source.second)):
             yield from filters_in(operand)
@@ -162,7 +164,7 @@ def filters_in(source: Filter) -> Iterator[Filter]:
 
 
 def range_of(source: Filter | Feature, inputs: tuple[ValueRange, ...]) -> ValueRange:
-    """That of a filter, or of what a feature adds for one sample."""
+    """The range of a filter's output, or of what a feature adds to its sum for one sample."""
     if isinstance(source, Event):
         return BIT
     if isinstance(source, Mix):
@@ -177,7 +179,7 @@ def range_of(source: Filter | Feature, inputs: tuple[ValueRange, ...]) -> ValueR
 
 
 Parts = dict[Hashable, float]
-"""The LUTs of each piece of logic. Features share a piece, and the greatest figure holds for it."""
+"""The LUTs of each piece of logic. A piece that features share counts once, at its largest."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Learning which events share a counter, and with which weights.
 
-A counter and its delay lines cost many times more than an event. So a few counters that each add up
-several events tell more for their area than many that count one. The weights are learned by
-gradient, through a small network in floating point, and are pruned until the front end fits.
+A counter and its delay lines cost many times more than an event. So a few counters that each sum
+several events give more information per LUT than many counters of one event each. The weights are
+learned by gradient descent through a small floating-point network, and are pruned until the front
+end fits.
 """
 
 from bisect import bisect_left
@@ -26,12 +27,13 @@ _PRUNING = (0.15, 0.7)
 _PRUNE_EVERY = 20
 _SPARSITY = 0.004
 _NOISE = 0.35
-"""In deviations of a word. It stands for all that a network of tables will not resolve."""
+"""The noise added to each word, in standard deviations. It models the detail that the LUT network
+will not resolve."""
 _MOST_WEIGHT = 4
 
 
 class Mixer:
-    """Mixes of the `pool`, whose first features are those that each word starts from."""
+    """Learns weighted sums of the features in `pool`. Word `n` starts out as feature `n`."""
 
     def __init__(
         self, pool: Sequence[Simple], frames: Frames, windows: Windows, labels: Labels
@@ -48,7 +50,7 @@ class Mixer:
     def mixes(
         self, words: int, cost: Callable[[list[Feature]], float], luts: float, settings: Settings
     ) -> list[Feature]:
-        """Up to so many `words`, with as many terms as keep their `cost` within `luts`."""
+        """At most `words` mixes, with as many terms as keep their `cost` within `luts`."""
         steps = int(_STEPS * settings.effort**0.5)
         with limited_threads(1), torch.random.fork_rng(()), torch.enable_grad():  # type: ignore[no-untyped-call]
             torch.manual_seed(settings.seed)
@@ -100,7 +102,7 @@ class Mixer:
     def _pruned(
         self, weights: Tensor, fits: Callable[[list[Feature]], bool], left: float
     ) -> Tensor:
-        """Which terms stay, when this share of the pruning is still to come."""
+        """The mask of the terms to keep, when the share `left` of the pruning is still to come."""
         ranks = _importance(weights).flatten().argsort(descending=True).argsort().view_as(weights)
         counts = range(1, min(int(weights.count_nonzero()), 2 * len(self.pool)) + 1)
 
@@ -111,7 +113,11 @@ class Mixer:
         return (ranks < final * (weights.numel() / final) ** left**1.5) & (weights != 0)
 
     def _rounded(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """Powers of two for the plain counts, which are only wiring, and what they amount to."""
+        """Round the weights to powers of two, which cost only wiring.
+
+        Returns the integer weights of the raw counts, and their equivalents for the standardised
+        counts.
+        """
         plain = weights / self.deviations
         units = (plain.abs().amax(0) + 1e-12) / _MOST_WEIGHT * torch.logspace(0, -2, 9, 2)[:, None]
         whole = (plain.abs() / units[:, None]).clamp(1, _MOST_WEIGHT).log2().round().exp2()

@@ -30,7 +30,7 @@ class Labels:
 
 
 class Probe:
-    """Fitted to `columns` [column, window], so that no window's answer comes from its own fold."""
+    """A cross-validated fit to `columns` [column, window]: each answer is an out-of-fold one."""
 
     def __init__(self, columns: Floats, labels: Labels, noise: float) -> None:
         """`noise` is the share of each word's variance that the network will not resolve."""
@@ -38,7 +38,8 @@ class Probe:
         scaled = columns - columns.mean(axis=1, keepdims=True)
         scaled /= scaled.std(axis=1, keepdims=True) + 1e-6
         if len(columns) <= 64:
-            # The network puts thresholds on its words, so it is not bound to straight lines.
+            # The network puts thresholds on its words, so add hinge terms to model that
+            # nonlinearity.
             bends = [np.maximum(side * scaled - 0.5, 0) for side in (-1, 1)]
             scaled = np.vstack([scaled, *bends])
         self.basis = np.vstack([np.full((1, columns.shape[1]), 5, np.float32), scaled]).T
@@ -52,7 +53,7 @@ class Probe:
     def _fit(self) -> Floats:
         basis, labels = self.basis, self.labels
         count, size = basis.shape
-        # In these coordinates the loss is nearly round, so a few steps are enough.
+        # Whiten the basis. The loss is then well conditioned, so a few steps are enough.
         variances, axes = np.linalg.eigh(basis.T @ basis / count)
         stretch = (variances.clip(0) + 30 * _RIDGE) ** -0.5
         white = np.ascontiguousarray((basis @ (axes * stretch)).T)
@@ -86,7 +87,7 @@ class Probe:
 
 
 class Judge:
-    """Rates features against a Probe, on a draw of the windows that it finds hard."""
+    """Rates candidate features against a Probe, on a sample that favours the hard windows."""
 
     def __init__(self, probe: Probe, generator: np.random.Generator) -> None:
         labels, answers, self.noise = probe.labels, probe.answers, probe.noise
@@ -112,7 +113,7 @@ class Judge:
         features -= features.mean(axis=2, keepdims=True)
         blur = self.noise * np.einsum("fcw,fcw->f", features, features) / features[0].size + 0.02
         if columns > 1:
-            # Neighbouring frames are alike, and their cosine transform is nearly independent.
+            # Neighbouring frames are correlated, and a cosine transform nearly decorrelates them.
             features = fft.dct(np.eye(columns, dtype=np.float32), norm="ortho").T @ features
         fresh = features.reshape(count * columns, -1) * self.scale
         fresh -= fresh @ self.known @ self.known.T

@@ -49,14 +49,17 @@ class Proposals:
         """The taps of the best features so far, which are often worth using again."""
 
     def new(self) -> Simple:
-        """A feature that owes little to those that were tried."""
+        """A random new feature, which may reuse taps of the best features so far."""
         if self.random.random() < 0.03:
             return self._channel(_SUMMED_BITS)
         event = Event((self._tap()._replace(lag=self.delay),))
         return self._joined(event) if self.random.random() < 0.7 else event
 
     def on_lines(self, events: Sequence[Event]) -> Event:
-        """A pattern and its inverse, or a level, on the delay lines that `events` already have."""
+        """A random event that reuses the comparators and delay lines of `events`.
+
+        It detects one pattern of its taps or the inverse pattern. With one tap, it is that tap.
+        """
         taps = [tap for event in events for tap in event.taps]
         first, count = self.random.choice(taps), self.random.choice((1, 2, 2, 2, 3, 3, 4, 4))
         chosen = {first._replace(lag=self.delay): None}
@@ -113,8 +116,7 @@ class Proposals:
         return self._tidy(taps, sum(entry << i for i, entry in enumerate(entries)))
 
     def _tidy(self, taps: tuple[Tap, ...], table: int) -> Event:
-        """An event with the same counts but for a shift in time, and no tap that its table
-        ignores."""
+        """Normalise an event: drop the taps that its table ignores, and make the lags minimal."""
         entries = range(1 << len(taps))
         for at in range(len(taps) if len(taps) > 1 else 0):
             low, high = ([table >> i & 1 for i in entries if i >> at & 1 == bit] for bit in (0, 1))

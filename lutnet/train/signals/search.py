@@ -16,7 +16,7 @@ _REMEMBERED = 120
 _BATCH = 32
 _MOST_PLANE_BYTES = 600_000_000
 _COMPARED_A_TRIAL = 60_000
-"""The samples that new comparators may be run on, for each feature that is tried."""
+"""Limits the time spent on new comparators: the samples compared for each feature tried."""
 _SHARED_LATER = 0.5
 """Later features will share new filters and delay lines, so the first pays only this part."""
 _MOST_FEATURES = 96
@@ -72,7 +72,7 @@ class FeatureSearch:
         return self.grow(chosen, luts)
 
     def pool(self, features: Sequence[Simple]) -> list[Simple]:
-        """`features`, and other events that need little but their comparators and delay lines."""
+        """`features`, and other events that mostly reuse their comparators and delay lines."""
         parts, events = self._parts(features), [f for f in features if isinstance(f, Event)]
         drawn = [self.proposals.on_lines(events) for _ in range(2 * _POOL if events else 0)]
         near = [f for f in self.near_misses if isinstance(f, Event)]
@@ -81,7 +81,7 @@ class FeatureSearch:
         return list(dict.fromkeys(within))[:_POOL]
 
     def measure(self, windows: Windows, feature: Simple) -> Floats:
-        """The feature as [column, window], on a scale on which chance moves all values alike."""
+        """The feature as [column, window], scaled so that its noise is similar at every value."""
         sums = windows.sums(feature, self.frames).astype(np.float32)
         most = self.frames.length * len(self.frames.ages(feature)) // len(sums)
         if isinstance(feature, Event):

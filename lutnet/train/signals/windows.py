@@ -43,7 +43,7 @@ def filtered(source: Filter, words: NDArray[Any], dtype: type = np.int64) -> NDA
 
 
 class Windows:
-    """Windows of input words, which keep the result of every comparator that was asked for."""
+    """Windows of input words, with a cache of each comparator's results."""
 
     def __init__(self, words: NDArray[Any], rows: NDArray[np.intp] | None = None) -> None:
         self.words, self.rows = words, rows
@@ -54,7 +54,7 @@ class Windows:
         return len(self.words if self.rows is None else self.rows)
 
     def take(self, rows: NDArray[np.intp]) -> "Windows":
-        """Some of the windows. Their comparators are worked out for all, and kept here."""
+        """A subset of the windows. Its comparators are computed on all windows, and cached here."""
         part = Windows(self.words, rows)
         part._whole = self
         return part

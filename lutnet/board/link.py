@@ -206,7 +206,7 @@ class _Link:
         port, baud = self._line.port, self._line.baudrate
         if answered:
             return LutnetError(f"{port} stopped giving results after {answered:,} samples.")
-        what = "no sound result" if self._heard else "no answer"
+        what = "no valid result" if self._heard else "no answer"
         return LutnetError(
             f"{port} gave {what} in {TRIES} tries. Check that it is the board's port, that the "
             f"board is programmed, and that it was built for {baud:,} baud."

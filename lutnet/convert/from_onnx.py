@@ -76,7 +76,7 @@ def read_onnx(path: Path) -> onnx.ModelProto:
         onnx.load_external_data_for_model(model, str(path.absolute().parent))
     except (onnx.checker.ValidationError, ValueError) as error:
         raise LutnetError(
-            f"{path} keeps its weights in another file, which must lie whole beside it: {error}"
+            f"{path} keeps its weights in another file, which is missing or incomplete: {error}"
         ) from None
     return model
 

@@ -44,8 +44,8 @@ def open_predictor(model: Any) -> Predictor:
             raise LutnetError(f"There is no file {path}.")
         if path.suffix.lower() in (".csv", ".txt", ".npz", ".joblib", ".pkl", ".pickle"):
             raise LutnetError(
-                f"{path} cannot teach. Give an ONNX file, one from XGBoost's `save_model`, or soft "
-                "labels as a .npy file. In Python, give the model itself."
+                f"{path} cannot be a teacher. Give an ONNX file, one from XGBoost's `save_model`, "
+                "or soft labels as a .npy file. In Python, give the model itself."
             )
         model = _read_booster(path) if is_booster_file(path) else read_model(path)
     if _is_a(model, "onnx", "ModelProto"):

@@ -179,7 +179,7 @@ def read_hdf5_table(path: Path, request: Request) -> Any:
     if first.dtype.names and not others:
         columns = {name: first[name] for name in first.dtype.names}
     elif request.labelled and not (request.label or request.model):
-        raise LutnetError(f"{path} holds columns in no order. Name the one to predict in --label.")
+        raise LutnetError(f"{path} has no last column, since HDF5 keeps no order. Give --label.")
     for name, column in columns.items():
         if column.ndim > 1 or column.dtype.names:
             raise LutnetError(f"{path}: {name!r} holds several values for each row.")

@@ -42,7 +42,7 @@ def parse_word(text: str, name: str = "") -> FixedWord:
     plain = "".join(text.lower().split())
     found = next(filter(None, (re.fullmatch(form, plain) for form in _FORMS)), None)
     if found is None:
-        modes = " Of HLS's rounding modes, there are AP_TRN and AP_RND." * (",ap_" in plain)
+        modes = " The supported HLS rounding modes are AP_TRN and AP_RND." * (",ap_" in plain)
         raise LutnetError(f"{text!r} is not the format of a word. Write {_SPELLINGS}.{modes}")
     parts, is_hls = found.groupdict(), plain.startswith("ap_")
     bits, point, signed = int(parts["bits"]), parts.get("point"), parts["sign"] != "u"

@@ -46,13 +46,15 @@ def read_recordings(path: Path, request: Request) -> RawSamples:
     A clip gives one window, round its sound. A longer recording gives one for each hop.
     """
     if request.signal is None:
-        raise LutnetError(f"{path} holds sound. That needs --signal, or a model that was made so.")
+        raise LutnetError(f"{path} holds sound. That needs --signal, or a model trained with it.")
     # A class's folder may have folders of its own, as for each speaker.
     files = files_in(path, SUFFIXES, is_deep=True)
     is_sorted = path.is_dir() and any(file.parent != path for file in files)
     is_labelled = request.labelled and (is_sorted or not request.model)
     if is_labelled and is_sorted and (loose := [file for file in files if file.parent == path]):
-        log.warning("Leaving out %d files that are in no class's folder: %s.", len(loose), loose[0])
+        log.warning(
+            "Leaving out %d files outside the class folders, such as %s.", len(loose), loose[0]
+        )
         files = [file for file in files if file.parent != path]
     labels = folder_labels(path, files) if is_labelled else None
     labels = labels and [NOTHING if _BACKGROUND.fullmatch(label) else label for label in labels]
@@ -93,7 +95,7 @@ def _group_of(file: Path, pattern: str | None) -> str:
     try:
         found = re.search(pattern, file.stem)
     except re.error as error:
-        raise LutnetError(f"--group {pattern!r} is no regular expression: {error}.") from None
+        raise LutnetError(f"--group {pattern!r} is not a regular expression: {error}.") from None
     if not found:
         raise LutnetError(
             "For sound files, --group is a regular expression that picks a part of each name, as "

@@ -121,7 +121,7 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     if len(marks) == len(rows.names):
         raise LutnetError(f"The table has no channel: {listed(marks)} only marks the recordings.")
     for name in marks:
-        log.info("%r is no channel, and is taken to tell the recordings apart.", name)
+        log.info("%r is used to tell the recordings apart, and not as a channel.", name)
     return tuple(name for name in rows.names if name not in marks)
 
 

@@ -159,7 +159,7 @@ def _check_roles(grid: Grid, header: list[str], label: str, request: Request) ->
         raise LutnetError(f"The group column {request.group!r} cannot be a label or a feature.")
     for name in (name for name in roles if roles.count(name) > 1):
         raise LutnetError(
-            f"Column {name!r} can be one label, the weight or the group, and no more."
+            f"Column {name!r} can have only one role: a label, the weight or the group."
         )
     if request.weight in features:
         raise LutnetError(f"The weight column {request.weight!r} cannot be a feature.")

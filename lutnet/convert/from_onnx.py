@@ -145,22 +145,8 @@ def _needed(graph: onnx.GraphProto, outputs: list[str]) -> list[onnx.NodeProto]:
     return nodes[::-1]
 
 
-def linear_model(weight: np.ndarray, bias: np.ndarray, notes: dict[str, Any]) -> onnx.ModelProto:
-    double = onnx.TensorProto.DOUBLE
-    graph = helper.make_graph(
-        [helper.make_node("Gemm", ["x", "weight", "bias"], ["y"], "linear", transB=1)],
-        "linear",
-        [helper.make_tensor_value_info("x", double, ["batch", weight.shape[1]])],
-        [helper.make_tensor_value_info("y", double, ["batch", weight.shape[0]])],
-        [numpy_helper.from_array(weight, "weight"), numpy_helper.from_array(bias, "bias")],
-    )
-    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    helper.set_model_props(model, {"lutnet": json.dumps(notes)})
-    return model
-
-
 def _with_notes(graph: Graph, model: onnx.ModelProto, labels: Sequence[Any]) -> Graph:
-    """Add `labels` to the graph, or the labels and the box that `linear_model` stored."""
+    """Add `labels` to the graph, or the labels and the box that `linear_file` stored."""
     try:
         notes = json.loads({p.key: p.value for p in model.metadata_props}.get("lutnet", "{}"))
         box: Any = None

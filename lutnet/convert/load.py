@@ -6,9 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from lutnet.errors import LutnetError
 from lutnet.extras import require
 from lutnet.numerics.graph import Graph
@@ -56,20 +53,3 @@ def read_model(path: Path) -> Any:
     from lutnet.convert.from_onnx import read_onnx
 
     return read_onnx(path)
-
-
-def linear_file(
-    weight: ArrayLike,
-    bias: ArrayLike,
-    *,
-    labels: Sequence[str] = (),
-    low: ArrayLike | None = None,
-    high: ArrayLike | None = None,
-) -> bytes:
-    """x @ weight.T + bias as ONNX, with its class labels and the box that its inputs lie in."""
-    require("onnx", "Saving a model")
-    from lutnet.convert.from_onnx import linear_model
-
-    notes = {"labels": list(labels), "low": np.array(low).tolist(), "high": np.array(high).tolist()}
-    model = linear_model(np.array(weight, float, ndmin=2), np.array(bias, float, ndmin=1), notes)
-    return model.SerializeToString()

@@ -10,7 +10,8 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from lutnet import LutnetError
-from lutnet.convert.load import linear_file, load_graph
+from lutnet.convert.load import load_graph
+from lutnet.convert.to_onnx import linear_file
 from lutnet.numerics import graph as g
 from lutnet.numerics.evaluate import evaluate
 from tests.convert.modules import module_cases

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from lutnet.convert.load import linear_file
+from lutnet.convert.to_onnx import linear_file
 from lutnet.data.load import load
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.split import some_rows

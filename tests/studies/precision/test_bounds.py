@@ -10,7 +10,7 @@ import lutnet
 from lutnet import LutnetError
 from lutnet.cli.main import main
 from lutnet.convert.builder import Builder
-from lutnet.convert.load import linear_file
+from lutnet.convert.to_onnx import linear_file
 from lutnet.flow.predict import open_model
 from lutnet.numerics.evaluate import evaluate
 from tests.graphs import dense_graph

@@ -184,7 +184,7 @@ def test_a_sweep_too_large_for_memory_is_refused():
     ],
 )
 def test_a_bad_sweep_of_a_model_is_refused(berries, outputs, inputs, options, cause):
-    from lutnet.convert.load import linear_file
+    from lutnet.convert.to_onnx import linear_file
 
     Path("model.onnx").write_bytes(linear_file(np.ones((outputs, inputs)), np.zeros(outputs)))
     with pytest.raises(LutnetError, match=cause):

@@ -32,6 +32,7 @@ from lutnet.flow.folder import (
 from lutnet.flow.predict import (
     Model,
     home_of,
+    is_design_only,
     is_model,
     open_model,
     read_model,
@@ -187,7 +188,11 @@ def words_of(network: Network, data: Data) -> Words:
 
 
 class Run(NamedTuple):
-    """A model, with what its training left beside its file. Without that, the recipe is empty."""
+    """A model, with what its training left beside its file.
+
+    Without that, the recipe is empty. For a folder that only `generate` wrote, it holds the options
+    of that design.
+    """
 
     network: Network
     recipe: Recipe
@@ -210,6 +215,8 @@ def training_run(model: Model, network: Network) -> Run:
     folder = home_of(model)
     training = read_training(folder, network)
     recipe = training.recipe if training else Recipe()
+    if training is None and is_design_only(Path(model).expanduser()):
+        recipe = recipe.changed(StoredDesign(folder).options.model_dump(exclude_defaults=True))
     if training and training.estimated_footprint is None and not network.has_maps:
         # Release 0.2.0 trained a parallel core for a budget of LUTs, and not of footprint.
         built = Design(network, recipe, strategy=Strategy(recipe.goal, latches=True))
@@ -225,7 +232,7 @@ def training_run(model: Model, network: Network) -> Run:
 
 
 def _design_words(folder: Path, network: Network) -> Words | None:
-    """A folder from `harden` or `build` has test samples only in its design."""
+    """A folder from `generate`, `harden` or `build` has test samples only in its design."""
     with suppress(LutnetError):
         if (found := StoredDesign(folder)).network == network:
             return found.test_words()

@@ -18,7 +18,16 @@ from lutnet.data.saturation import warn_of_saturation
 from lutnet.data.targets import Classes
 from lutnet.data.words import Words, features_of, quantise
 from lutnet.errors import LutnetError
-from lutnet.flow.folder import MODEL, REPORT, TRAINING, Folder, Place, checksum, input_folder
+from lutnet.flow.folder import (
+    DESIGN_MODEL,
+    MODEL,
+    REPORT,
+    TRAINING,
+    Folder,
+    Place,
+    checksum,
+    input_folder,
+)
 from lutnet.flow.result import ModelResult
 from lutnet.netlist import file
 from lutnet.netlist.check import check
@@ -30,7 +39,7 @@ from lutnet.progress import progress
 log = logging.getLogger(__name__)
 
 Model = Network | ModelResult | Place
-"""A Network, its file, a folder that holds model.json, or the result of `train` or `run`."""
+"""A Network, its file, a folder with model.json or a design, or the result of `train` or `run`."""
 
 
 def predict(
@@ -157,7 +166,14 @@ def read_model(model: Model) -> Network:
 
 def _file_of(model: Place) -> Path:
     path = Path(model).expanduser()
-    return path / MODEL if path.is_dir() else path
+    if not path.is_dir():
+        return path
+    return path / (DESIGN_MODEL if is_design_only(path) else MODEL)
+
+
+def is_design_only(path: Path) -> bool:
+    """Whether `path` is a folder whose only model is the copy that `generate` puts in sim/."""
+    return not (path / MODEL).exists() and (path / DESIGN_MODEL).exists()
 
 
 def refuse_an_edit(
@@ -166,17 +182,17 @@ def refuse_an_edit(
     """Refuse a run's model.json that was edited, since the results beside it no longer apply."""
     if isinstance(model, Network | ModelResult) or _file_of(model).name != MODEL:
         return
-    home, recorded = home_of(model), {}
+    home, path, recorded = home_of(model), _file_of(model), {}
     with suppress(OSError, LutnetError):
-        if (written := Folder(home).checksum_of(MODEL)) is not None:
+        if (written := Folder(home).checksum_of(path.relative_to(home).as_posix())) is not None:
             recorded["lutnet wrote there"] = written
     for name in records:
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             recorded[f"{name} describes"] = json.loads((home / name).read_bytes())["model_sha256"]
     for what, expected in reversed(recorded.items()):
-        if not is_model(expected, home / MODEL, network):
+        if not is_model(expected, path, network):
             raise LutnetError(
-                f"{home / MODEL} was edited or replaced: it is not the model that {what}. To use "
+                f"{path} was edited or replaced: it is not the model that {what}. To use "
                 "it as it is, give it another name. To restore it, run its command again."
             )
 

@@ -164,6 +164,18 @@ def test_a_design_made_from_a_hardened_folder_keeps_its_test_samples(tmp_path):
     assert np.array_equal(StoredDesign(again).test_words(), WORDS)
 
 
+def test_a_generated_folder_is_hardened_with_its_own_options(tmp_path):
+    plain, hardened = tmp_path / "plain", tmp_path / "hardened"
+    lutnet.generate(NETWORK, plain, target="ice40", pipeline=1, name="core", data=WORDS)
+    result = lutnet.harden(plain, hardened)
+    assert (result.family, result.samples, result.mismatches) == ("ice40", len(WORDS), 0)
+    assert StoredDesign(hardened).ports.latency == 1 and (hardened / "rtl/core.v").exists()
+
+    save(random_network(4, "luts"), plain / "sim/model.json")
+    with pytest.raises(lutnet.LutnetError, match="was edited or replaced"):
+        lutnet.harden(plain, hardened)
+
+
 def test_verification_finds_a_broken_copy_that_the_voters_hide(tmp_path):
     cells = range(len(map_network(NETWORK, "ice40").cells))
     write_design(NETWORK, tmp_path, family="ice40", triplicated=cells)

@@ -72,7 +72,7 @@ def cut(
         raise LutnetError(f"A window has at most {MAX_WINDOW:,} samples. Give a shorter --window.")
     framing = Framing(window=window, hop=options.hop or window, rate=options.rate)
     if is_table:
-        samples, firsts = _recordings(samples, channels)
+        samples, firsts = _recordings(samples, channels, window)
         steps = samples.values.T
     else:
         steps = np.hstack(list(samples.values.reshape(-1, *shape)))
@@ -125,13 +125,21 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name in rows.names if name not in marks)
 
 
-def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDArray[np.intp]]:
+def _recordings(
+    samples: Samples, channels: Sequence[str], window: int
+) -> tuple[Samples, NDArray[np.intp]]:
     """The samples with only their channels, and the first row of each recording.
 
     If the samples have no groups, each recording becomes one.
     """
     marks, groups = [], samples.groups
     firsts = _changes(groups, len(samples))
+    if groups is not None and _is_interleaved(groups, window):
+        raise LutnetError(
+            "The recordings are interleaved: the --group column keeps changing, and a window needs "
+            f"{window:,} consecutive rows of one recording. Sort the table by that column, keeping "
+            "each recording's rows in time order."
+        )
     for column, name in enumerate(samples.names):
         if name not in channels:
             mark = np.nan_to_num(samples.values[:, column], nan=-1)
@@ -141,7 +149,8 @@ def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDA
                 mark = np.cumsum(np.append(False, np.diff(samples.values[:, column]) < 0))
             if _is_restless(mark):
                 raise LutnetError(
-                    f"A signal's channels are numbers, and {name!r} is not. Give it to --ignore."
+                    f"A signal's channels are numbers, and {name!r} is not. If it names recordings "
+                    "whose rows are interleaved, sort the table by it. If not, give it to --ignore."
                 )
             marks.append(mark)
             firsts = np.union1d(firsts, _changes(mark, len(mark)))
@@ -152,6 +161,13 @@ def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDA
     values = samples.values[:, [samples.names.index(name) for name in channels]]
     names = tuple(channels)
     return replace(samples, names=names, values=values, categories={}, groups=groups), firsts
+
+
+def _is_interleaved(groups: NDArray[Any], window: int) -> bool:
+    """Whether the groups take turns, in runs of rows that are too short to be recordings."""
+    lengths = np.diff(_changes(groups, len(groups)), append=len(groups))
+    are_short = lengths.max() < window or lengths.mean() < min(window, _LEAST_RUN)
+    return bool(are_short and len(lengths) > 2 * len(np.unique(groups)))
 
 
 def _is_restless(values: NDArray[Any]) -> bool:

@@ -110,6 +110,16 @@ def test_no_window_spans_two_recordings_of_a_group():
     )
 
 
+@pytest.mark.parametrize(("group", "run"), [("who", 1), ("who", 16), (None, 1)])
+def test_interleaved_recordings_are_refused(group, run):
+    take = np.arange(4000) // run % 5
+    table, signal = log_of(take % 2, who=[f"take {n}" for n in take]), SignalOptions(window=30)
+    with pytest.raises(LutnetError, match="interleaved"):
+        load(table, group=group, signal=signal)
+    in_order = table.sort_values("who", kind="stable")
+    assert load(in_order, group=group, signal=signal).train.names == ("a",)
+
+
 def test_the_label_of_a_window():
     def labels(column, **options):
         table = log_of(column)

@@ -76,7 +76,7 @@ def read_onnx(path: Path) -> onnx.ModelProto:
         onnx.load_external_data_for_model(model, str(path.absolute().parent))
     except (onnx.checker.ValidationError, ValueError) as error:
         raise LutnetError(
-            f"{path} keeps its weights in another file, which must lie whole beside it: {error}"
+            f"{path} keeps its weights in another file, which is missing or incomplete: {error}"
         ) from None
     return model
 
@@ -99,7 +99,7 @@ def from_onnx(model: onnx.ModelProto, input_shape: Sequence[int] | None) -> Grap
     known |= {inputs[0].name: builder.input, "": None}
     versions = [each.version for each in model.opset_import if each.domain in ("", "ai.onnx")]
     reader = _Reader(builder, max(versions, default=onnx.defs.onnx_opset_version()))
-    # Where there is a label, the other outputs only say how it came about.
+    # If the model outputs a label, its other outputs are only the scores behind it.
     outputs = [each.name for each in graph.output]
     outputs = [name for name in outputs if _is_label(graph, name)][:1] or outputs
     for node in _needed(graph, outputs):
@@ -145,22 +145,8 @@ def _needed(graph: onnx.GraphProto, outputs: list[str]) -> list[onnx.NodeProto]:
     return nodes[::-1]
 
 
-def linear_model(weight: np.ndarray, bias: np.ndarray, notes: dict[str, Any]) -> onnx.ModelProto:
-    double = onnx.TensorProto.DOUBLE
-    graph = helper.make_graph(
-        [helper.make_node("Gemm", ["x", "weight", "bias"], ["y"], "linear", transB=1)],
-        "linear",
-        [helper.make_tensor_value_info("x", double, ["batch", weight.shape[1]])],
-        [helper.make_tensor_value_info("y", double, ["batch", weight.shape[0]])],
-        [numpy_helper.from_array(weight, "weight"), numpy_helper.from_array(bias, "bias")],
-    )
-    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    helper.set_model_props(model, {"lutnet": json.dumps(notes)})
-    return model
-
-
 def _with_notes(graph: Graph, model: onnx.ModelProto, labels: Sequence[Any]) -> Graph:
-    """Add `labels` to the graph, or the labels and the box that `linear_model` stored."""
+    """Add `labels` to the graph, or the labels and the box that `linear_file` stored."""
     try:
         notes = json.loads({p.key: p.value for p in model.metadata_props}.get("lutnet", "{}"))
         box: Any = None
@@ -183,12 +169,13 @@ def _builder(port: onnx.ValueInfoProto, input_shape: Sequence[int] | None) -> Bu
         or any(0 < own != given for own, given in zip(shape, input_shape, strict=True))
     ):
         raise LutnetError(f"The model's input has the shape {shape}, not {list(input_shape)}.")
-    # Two samples show whether an operation mixes them. A fixed size may be built into reshapes.
+    # A batch of two reveals operations that mix samples. Keep a fixed batch size, since reshapes
+    # may depend on it.
     return Builder(input_shape or shape, batch if batch > 0 else 2)
 
 
 class _Stacked(GraphValue):
-    """Rows whose first axis is merged with the batch's: so Keras runs Dense along a sequence."""
+    """A value whose first axis is merged into the batch axis, as in Keras's Dense on a sequence."""
 
 
 class _Unbatched(GraphValue):
@@ -265,13 +252,14 @@ class _Reader:
         return self.builder.rearrange(x, move)
 
     def _run(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
-        """Exporters compute shapes and constants in the graph, with any operation."""
+        """Evaluate a node on constants. Exporters may compute shapes with any operation."""
         from onnx.reference import ReferenceEvaluator
 
         feeds = {name: each for name, each in zip(node.input, inputs, strict=True) if name}
         ports = (map(helper.make_empty_tensor_value_info, each) for each in (feeds, node.output))
         graph = helper.make_graph([node], "one", *map(list, ports))  # type: ignore[arg-type]
-        # The reference has quantisers only from opset 19, which widens the earlier ones.
+        # The reference evaluator has these operations only from opset 19, which is backward
+        # compatible.
         opset = max(self.opset, 19) if node.op_type.endswith("uantizeLinear") else self.opset
         return list(ReferenceEvaluator(graph, opsets={node.domain: opset}).run(None, feeds))
 

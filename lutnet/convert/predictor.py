@@ -19,7 +19,7 @@ from lutnet.extras import require_package
 
 @dataclass(frozen=True, kw_only=True)
 class Predictor:
-    """What the model does not tell is None."""
+    """A uniform interface to a user's model. A field is None if the model does not provide it."""
 
     answers: Callable[[Any], Any]
     """For each row: probabilities, logits, a number or a label."""
@@ -37,15 +37,15 @@ class Predictor:
 
 
 def open_predictor(model: Any) -> Predictor:
-    """Of an ONNX or XGBoost model or file, a torch module, an estimator or a function."""
+    """The Predictor for an ONNX or XGBoost model or file, torch module, estimator or function."""
     if isinstance(model, str | PathLike):
         path = Path(model).expanduser()
         if not path.is_file():
             raise LutnetError(f"There is no file {path}.")
         if path.suffix.lower() in (".csv", ".txt", ".npz", ".joblib", ".pkl", ".pickle"):
             raise LutnetError(
-                f"{path} cannot teach. Give an ONNX file, one from XGBoost's `save_model`, or soft "
-                "labels as a .npy file. In Python, give the model itself."
+                f"{path} cannot be a teacher. Give an ONNX file, one from XGBoost's `save_model`, "
+                "or soft labels as a .npy file. In Python, give the model itself."
             )
         model = _read_booster(path) if is_booster_file(path) else read_model(path)
     if _is_a(model, "onnx", "ModelProto"):

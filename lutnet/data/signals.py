@@ -22,9 +22,10 @@ log = logging.getLogger(__name__)
 
 AUDIO_BITS = 16
 FULL_SCALE = 1 << AUDIO_BITS - 1
-"""The value of a sound file's greatest swing, whatever its own format."""
+"""The value that a full-scale audio sample is scaled to, whatever the file's format."""
 _MOST_OVERLAP = 16
-"""Labelled windows that overlap more often than this add only work, so some are left out."""
+"""About the most labelled windows that may share a time step. More would only add work, so the hop
+is lengthened."""
 _BLOCKS = 12
 _LEAST_RUN = 8
 """A column that marks recordings changes at most once in so many rows."""
@@ -71,7 +72,7 @@ def cut(
         raise LutnetError(f"A window has at most {MAX_WINDOW:,} samples. Give a shorter --window.")
     framing = Framing(window=window, hop=options.hop or window, rate=options.rate)
     if is_table:
-        samples, firsts = _recordings(samples, channels)
+        samples, firsts = _recordings(samples, channels, window)
         steps = samples.values.T
     else:
         steps = np.hstack(list(samples.values.reshape(-1, *shape)))
@@ -103,7 +104,11 @@ def cut(
 
 
 def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
-    """Texts, and a time that starts again and again, are no channels. They mark the recordings."""
+    """The names of the signal's channels.
+
+    Text columns, and a time column that keeps restarting, are not channels: they show where each
+    recording begins.
+    """
     if len(rows.shape) > 1:
         return rows.names
     marks = [rows.names[column] for column in rows.categories]
@@ -116,23 +121,36 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     if len(marks) == len(rows.names):
         raise LutnetError(f"The table has no channel: {listed(marks)} only marks the recordings.")
     for name in marks:
-        log.info("%r is no channel, and is taken to tell the recordings apart.", name)
+        log.info("%r is used to tell the recordings apart, and not as a channel.", name)
     return tuple(name for name in rows.names if name not in marks)
 
 
-def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDArray[np.intp]]:
-    """The channels alone, with the recordings as groups if there are none, and each first row."""
+def _recordings(
+    samples: Samples, channels: Sequence[str], window: int
+) -> tuple[Samples, NDArray[np.intp]]:
+    """The samples with only their channels, and the first row of each recording.
+
+    If the samples have no groups, each recording becomes one.
+    """
     marks, groups = [], samples.groups
     firsts = _changes(groups, len(samples))
+    if groups is not None and _is_interleaved(groups, window):
+        raise LutnetError(
+            "The recordings are interleaved: the --group column keeps changing, and a window needs "
+            f"{window:,} consecutive rows of one recording. Sort the table by that column, keeping "
+            "each recording's rows in time order."
+        )
     for column, name in enumerate(samples.names):
         if name not in channels:
             mark = np.nan_to_num(samples.values[:, column], nan=-1)
             if column not in samples.categories or _is_restless(mark):
-                # It is a time. Texts are numbered in sorted order, which suits those of a clock.
+                # Treat the column as a time: a recording begins wherever it falls. Texts are
+                # numbered in sorted order, so this works for clock times too.
                 mark = np.cumsum(np.append(False, np.diff(samples.values[:, column]) < 0))
             if _is_restless(mark):
                 raise LutnetError(
-                    f"A signal's channels are numbers, and {name!r} is not. Give it to --ignore."
+                    f"A signal's channels are numbers, and {name!r} is not. If it names recordings "
+                    "whose rows are interleaved, sort the table by it. If not, give it to --ignore."
                 )
             marks.append(mark)
             firsts = np.union1d(firsts, _changes(mark, len(mark)))
@@ -143,6 +161,13 @@ def _recordings(samples: Samples, channels: Sequence[str]) -> tuple[Samples, NDA
     values = samples.values[:, [samples.names.index(name) for name in channels]]
     names = tuple(channels)
     return replace(samples, names=names, values=values, categories={}, groups=groups), firsts
+
+
+def _is_interleaved(groups: NDArray[Any], window: int) -> bool:
+    """Whether the groups take turns, in runs of rows that are too short to be recordings."""
+    lengths = np.diff(_changes(groups, len(groups)), append=len(groups))
+    are_short = lengths.max() < window or lengths.mean() < min(window, _LEAST_RUN)
+    return bool(are_short and len(lengths) > 2 * len(np.unique(groups)))
 
 
 def _is_restless(values: NDArray[Any]) -> bool:
@@ -172,9 +197,11 @@ def _starts(firsts: NDArray, steps: int, framing: Framing, *, is_labelled: bool)
 
 
 def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[np.intp]:
-    """For each window, the row whose label it takes: the last, or that of the class that fills it.
+    """For each window, the row whose label it takes.
 
-    A class that comes in runs shorter than the window fills it with one whole run.
+    For a regression, that is its last row. For classes, it is the last row of the class that covers
+    most of the window. If a class's usual run is shorter than the window, one whole run counts as
+    full cover, so that short events are not lost.
     """
     last, classes = starts + window - 1, samples.targets
     if classes is None or not isinstance(samples.target, Classes):
@@ -182,7 +209,7 @@ def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[n
     firsts = _changes(classes, len(classes))
     lengths, most, rows = np.diff(firsts, append=len(classes)), np.zeros(len(starts)), last.copy()
     usual = {each: np.median(lengths[classes[firsts] == each]) for each in np.unique(classes)}
-    # The commonest class is what lies between events, however short its own runs are.
+    # The commonest class is the background between events, so it never counts as a short event.
     usual[max(usual, key=lambda each: np.count_nonzero(classes == each))] = window
     for each, length in usual.items():
         own = np.flatnonzero(classes == each)
@@ -195,7 +222,7 @@ def _labelling_rows(samples: Samples, starts: NDArray, window: int) -> NDArray[n
 
 
 def _blocks(windows: Samples, starts: NDArray[np.intp]) -> NDArray[np.str_]:
-    """Stretches of one long recording, which serve as groups: runs of a class, or parts of one."""
+    """Divide one long recording into groups for splitting: runs of a class, or parts of one."""
     order = np.argsort(starts, kind="stable")
     classes = windows.strata[order]
     firsts, totals = _changes(classes, len(classes)), np.bincount(classes)

@@ -32,6 +32,7 @@ from lutnet.flow.folder import (
 from lutnet.flow.predict import (
     Model,
     home_of,
+    is_design_only,
     is_model,
     open_model,
     read_model,
@@ -187,7 +188,11 @@ def words_of(network: Network, data: Data) -> Words:
 
 
 class Run(NamedTuple):
-    """A model, with what its training left beside its file. Without that, the recipe is empty."""
+    """A model, with what its training left beside its file.
+
+    Without that, the recipe is empty. For a folder that only `generate` wrote, it holds the options
+    of that design.
+    """
 
     network: Network
     recipe: Recipe
@@ -198,18 +203,20 @@ class Run(NamedTuple):
 
 def open_run(model: Model) -> Run:
     run = training_run(model, read_model(model))
-    # A record of training that was taken has just been found to describe this model.
+    # If training_run found training.json, it has already checked that against this model.
     refuse_an_edit(model, run.network, (REPORT,) if run.training else (TRAINING, REPORT))
     return run
 
 
 def training_run(model: Model, network: Network) -> Run:
-    """For a model that is open already."""
+    """Like `open_run`, for a `network` that has already been read from `model`."""
     if isinstance(model, Network):
         return Run(network, Recipe(), None, None)
     folder = home_of(model)
     training = read_training(folder, network)
     recipe = training.recipe if training else Recipe()
+    if training is None and is_design_only(Path(model).expanduser()):
+        recipe = recipe.changed(StoredDesign(folder).options.model_dump(exclude_defaults=True))
     if training and training.estimated_footprint is None and not network.has_maps:
         # Release 0.2.0 trained a parallel core for a budget of LUTs, and not of footprint.
         built = Design(network, recipe, strategy=Strategy(recipe.goal, latches=True))
@@ -225,7 +232,7 @@ def training_run(model: Model, network: Network) -> Run:
 
 
 def _design_words(folder: Path, network: Network) -> Words | None:
-    """A folder from `harden` or `build` has test samples only in its design."""
+    """A folder from `generate`, `harden` or `build` has test samples only in its design."""
     with suppress(LutnetError):
         if (found := StoredDesign(folder)).network == network:
             return found.test_words()
@@ -233,7 +240,7 @@ def _design_words(folder: Path, network: Network) -> Words | None:
 
 
 def open_design(folder: Place) -> StoredDesign:
-    """The design, after a warning or an error for whatever there no longer belongs together."""
+    """Read the design in `folder`. Warn or raise if the folder's files no longer match."""
     found = StoredDesign(path := input_folder(folder))
     if (path / MODEL).exists() and open_model(path) != found.network:
         log.warning("The design was generated from another model than %s.", path / MODEL)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from lutnet.convert.load import linear_file
+from lutnet.convert.to_onnx import linear_file
 from lutnet.data.load import load
 from lutnet.data.samples import Dataset, Samples
 from lutnet.data.split import some_rows
@@ -124,7 +124,8 @@ def measure(data: Any, options: LearnerOptions) -> tuple[LearnerSweep, dict[str,
         )
     alone, together = cross_validation.least_sufficient(accuracy, mantissas, options.tolerance)
 
-    # The scale of the scores follows the rate, and means nothing. Near 1, it suits every format.
+    # The scale of the scores depends only on the learning rate. Normalise the weights to about 1,
+    # which suits every format.
     scale = 2.0 ** -np.frexp(abs(weight).max())[1]
     weight, bias = weight * scale / radius, bias * scale
     labels = [target.labels[index] for index in present]

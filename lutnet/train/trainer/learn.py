@@ -161,7 +161,8 @@ def _learn(
         job = replace(job, kept_words=getattr(samples.guidance.start, "inputs", ()))
         job = replace(job, set_start=start if isinstance(start, NeuronStart) else None)
         if chosen or (start and settings.model.has_windows and settings.cycles and luts):
-            trials = [*_as_it_is(job, start), partial(ConvolutionTrial, job, plan.steps)]
+            trials = _as_it_is(job, start)
+            trials.append(partial(ConvolutionTrial, job, plan.steps))
             model, history = run_trials(job, plan, trials, checkpoint_for(0))
             network = job.network(model)
         else:

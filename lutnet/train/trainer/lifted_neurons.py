@@ -89,7 +89,7 @@ class DenseLifter:
         self.depth = cache(self._depth)
 
     def lifted(self) -> LiftedNeurons:
-        network, layers = self.network, []
+        network, layers = self.network, list[NeuronLayer]()
         classes = len(getattr(network.target, "labels", ()))
         results = network.scores or [network.output]
         sums = [self._terms_of(count, 0) for each in results for count in self._counts(each)]

@@ -53,17 +53,21 @@ def run_trials(
         # Augmented rows are too many to learn by heart, and a steadier judge than a few held out.
         judge = job.training_set if job.settings.augment else job.validation
         score = job.merit(trial.model, judge, _JUDGING_ROWS) if len(makers) > 1 else 0.0
-        if state["best"] is None or score > state["best"]["score"]:
+        is_in_time = not (job.levels and plan.trials and job.design(trial.model).excess_levels)
+        rank = [is_in_time, score]
+        if state["best"] is None or rank > state["best"]["rank"]:
             model = trial.model.state_dict()
-            state["best"] = {"trial": index, "score": score, "model": model, "curve": curve}
+            state["best"] = {"trial": index, "rank": rank, "model": model, "curve": curve}
         state.update(trial=index + 1, running=None)
         checkpoint.save(state)
 
     best = state["best"]
     trial = makers[best["trial"]]()
     trial.model.load_state_dict(best["model"])
-    with progress("Refining the best", plan.polish_rounds) as update:
-        for index in range(state["polished"], plan.polish_rounds):
+    # A design that is too deep is trained again, so polish would be wasted on it.
+    rounds = plan.polish_rounds if best["rank"][0] else 0
+    with progress("Refining the best", rounds) as update:
+        for index in range(state["polished"], rounds):
             trial.finish(POLISH_ROUND, _seed(job, len(makers) + index))
             best["model"], state["polished"] = trial.model.state_dict(), index + 1
             checkpoint.save(state)

@@ -5,6 +5,8 @@ table address and by candidate source, the sensitivities give the best table for
 one pin, all at once.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -24,6 +26,7 @@ from lutnet.train.trainer.shapes import BudgetError
 
 _MOST_BYTES = 500_000_000
 _ROWS = (40_000, 200_000)
+_ROWS_IN_CACHE = 70_000  # With more, each row takes longer to tally.
 _AMPLE_ROWS_A_NODE = 400
 _LEAST_ROWS_A_NODE = 100  # With fewer, a sweep would fit the noise in them.
 _SLIGHT = (
@@ -75,6 +78,15 @@ class Refiner:
             self._counted = design, self.job.design(hard.network.model, self._strategy)
             self.work += 3e5 + 1e3 * hard.size + 1e4 * hard.live.sum()
         return self._counted[1]
+
+    @contextmanager
+    def keeping_time(self) -> Iterator[None]:
+        """Undo the changes made inside if they take the design over its limit on depth or time."""
+        before = self.hard.pins.copy(), self.hard.tables.copy()
+        was_in_time = self.job.levels and not self._design().excess_levels
+        yield
+        if was_in_time and self._design().excess_levels:
+            self.hard.reset(*before)
 
     def calibrate(self) -> None:
         """Fit what the count of each value head stands for."""
@@ -176,14 +188,15 @@ class Refiner:
         sizes = np.abs(chosen)
         chosen = chosen * (sizes > _SLIGHT * sizes.max())
         flips.tally(hard.packed, addresses, chosen, sums, totals)
-        self.work += self._survey_work() + np.count_nonzero(chosen) * reach / 200
+        slowing = max(1, len(sensitivities) / _ROWS_IN_CACHE)
+        self.work += self._survey_work() + slowing * np.count_nonzero(chosen) * reach / 200
         flips.best_losses(sums, totals, losses)
         return _Survey(sensitivities, sums, totals, losses)
 
     def _survey_work(self) -> float:
         """The least work of one survey."""
-        rows, sums = self.hard.counts.shape
-        return float(max(2e4, 20 * self.hard.size) + rows * _work_a_row(sums))
+        hard = self.hard
+        return float(max(2e4, 20 * hard.size) + len(hard.losses) * _work_a_row(hard.network))
 
     def _free(self, node: int) -> NDArray[np.bool_]:
         """The sources that `node` can read at no cost in area or depth."""
@@ -256,8 +269,9 @@ class Refiner:
             hard.edit(node, *self._moved(node, survey, pin, int(losses.argmin())))
 
 
-def _work_a_row(sums: int) -> float:
-    return 0.3 + 0.55 * sums
+def _work_a_row(network: LutNetwork) -> float:
+    saturating = network.counter.parts if network.counter.stages else 0
+    return 0.3 + (0.55 + 0.04 * saturating) * network.groups
 
 
 def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: int) -> None:
@@ -266,19 +280,21 @@ def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: 
     Training showed it `seen` samples, which bounds the work of making it fit.
     """
     size, nodes = network.firsts[-1], network.firsts[-1] - network.firsts[0]
-    affordable = _PASS_WORK * seen / (_work_a_row(network.groups) + size / 200)
+    affordable = _PASS_WORK * seen / (_work_a_row(network) + size / 200)
     rows = min(np.clip(_AMPLE_ROWS_A_NODE * nodes, *_ROWS), max(_FEWEST_ROWS, affordable))
     rows = int(min(rows, len(job.training_set), _MOST_BYTES // size))
     limit = work + max(_LEAST_CUTTING_WORK, _CUTTING_WORK * seen * nodes)
     refiner = Refiner(job, HardNetwork(network, job.training_set, rows), limit)
     refiner.shrink()
     if rows >= _LEAST_ROWS_A_NODE * refiner.hard.live.sum():
-        for _ in range(_SWEEPS):
-            if refiner.work >= work or not refiner.sweep():
-                break
-        refiner.shrink()
+        with refiner.keeping_time():
+            for _ in range(_SWEEPS):
+                if refiner.work >= work or not refiner.sweep():
+                    break
+            refiner.shrink()
         if job.luts is not None and refiner.work < work:
-            refiner.trade_until(work, job.luts, np.random.default_rng(seed))
+            with refiner.keeping_time():
+                refiner.trade_until(work, job.luts, np.random.default_rng(seed))
     # Least squares would undo another loss, such as that of a quantile.
     if any(each.training_set.value_scale for each in job.outputs) and not job.training_set.own_loss:
         refiner.calibrate()

@@ -55,7 +55,7 @@ class KeptBits(nn.Module):
 def kept_coding(lifted: LiftedNeurons, samples: Samples) -> InputCoding:
     """The words and the encoder of the model, as they are."""
     network, is_image = lifted.network, samples.image_shape is not None
-    words = features_of(network.inputs)
+    words = tuple(features_of(network.inputs))
     if window := network.layers[0].window:
         return InputCoding(
             words, clipped_channels(network) or nn.Identity(), is_image, window.shape

@@ -165,7 +165,7 @@ def load(
     else:
         targets = _targets(rows, task, classes, label_words, score_word)
 
-    channels = signals.channels_of(rows, keep) if signal else ()
+    channels = signals.channels_of(rows, keep, signal.window or 0) if signal else ()
 
     def arranged(part: RawSamples) -> Samples:
         own = Layout(shape=part.shape) if signal else layout

@@ -27,6 +27,7 @@ _MOST_OVERLAP = 16
 """About the most labelled windows that may share a time step. More would only add work, so the hop
 is lengthened."""
 _BLOCKS = 12
+_MOSTLY = 0.8  # A log may drop some rows.
 _LEAST_RUN = 8
 """A column that marks recordings changes at most once in so many rows."""
 
@@ -103,7 +104,7 @@ def cut(
     )
 
 
-def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
+def channels_of(rows: RawSamples, keep: Sequence[str], window: int) -> tuple[str, ...]:
     """The names of the signal's channels.
 
     Text columns, and a time column that keeps restarting, are not channels: they show where each
@@ -113,6 +114,12 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
         return rows.names
     marks = [rows.names[column] for column in rows.categories]
     for name, values in zip(rows.names, rows.values.T, strict=True):
+        if name not in keep and 1 < (turns := _turns(values)) < window:
+            raise LutnetError(
+                f"{name!r} goes round the same {turns} values, row after row. If it names "
+                "recordings whose rows are interleaved, sort the table by it. If not, give it to "
+                "--ignore, or to --keep if it is a channel."
+            )
         restarts = np.append(False, np.diff(values) < 0)
         if name not in (*marks, *keep) and 0 < restarts.sum() < len(values) / _LEAST_RUN:
             with suppress(LutnetError):
@@ -123,6 +130,15 @@ def channels_of(rows: RawSamples, keep: Sequence[str]) -> tuple[str, ...]:
     for name in marks:
         log.info("%r is used to tell the recordings apart, and not as a channel.", name)
     return tuple(name for name in rows.names if name not in marks)
+
+
+def _turns(values: NDArray[Any]) -> int:
+    """How many values take turns, as the names of interleaved recordings do; 0 if none do."""
+    count = len(np.unique(values))
+    if len(values) < _LEAST_RUN * count:
+        return 0
+    in_turn = (values[count:] == values[:-count]) & (values[1:] != values[:-1])[count - 1 :]
+    return count if in_turn.mean() > _MOSTLY else 0
 
 
 def _recordings(

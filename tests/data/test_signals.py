@@ -120,6 +120,17 @@ def test_interleaved_recordings_are_refused(group, run):
     assert load(in_order, group=group, signal=signal).train.names == ("a",)
 
 
+@pytest.mark.parametrize("names", [[3, 7], [1, 2, 3], [f"unit {n}" for n in range(12)]])
+def test_names_that_take_turns_are_neither_a_channel_nor_a_clock(names):
+    take = np.arange(6000) % len(names)
+    table = log_of(take % 2, sensor=np.array(names)[take]).drop(index=range(50, 6000, 200))
+    signal = SignalOptions(window=30)
+    with pytest.raises(LutnetError, match=f"'sensor' goes round the same {len(names)} values"):
+        load(table, signal=signal)
+    if isinstance(names[0], int):
+        assert load(table, signal=signal, keep=["sensor"]).train.names == ("a", "sensor")
+
+
 def test_the_label_of_a_window():
     def labels(column, **options):
         table = log_of(column)

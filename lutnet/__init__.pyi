@@ -100,8 +100,8 @@ def run(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int | 
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
-        effort: A factor on the work of training. At 1 it takes about a minute of one core. A LUT
-            network on 30,000 pictures or more gets up to 4 by default. By default 1.0.
+        effort: A factor on the work of training. At 1 it takes about a minute of one core. If it is
+            not given, a LUT network on 30,000 pictures or more gets up to 4. By default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.
@@ -232,8 +232,8 @@ def train(source: Recipe | Data | None = None, out: Place = 'out', *, luts: int 
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
-        effort: A factor on the work of training. At 1 it takes about a minute of one core. A LUT
-            network on 30,000 pictures or more gets up to 4 by default. By default 1.0.
+        effort: A factor on the work of training. At 1 it takes about a minute of one core. If it is
+            not given, a LUT network on 30,000 pictures or more gets up to 4. By default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.
@@ -498,8 +498,8 @@ def explore(source: Recipe | Data | None = None, out: Place = 'out', *,
         name: The name of the top module in the Verilog. It is a letter followed by letters, digits
             and underscores, and cannot be a Verilog keyword, a port's name or a vendor's cell. By
             default lutnet.
-        effort: A factor on the work of training. At 1 it takes about a minute of one core. A LUT
-            network on 30,000 pictures or more gets up to 4 by default. By default 1.0.
+        effort: A factor on the work of training. At 1 it takes about a minute of one core. If it is
+            not given, a LUT network on 30,000 pictures or more gets up to 4. By default 1.0.
         seed: The seed of every random choice. The same seed gives the same model. By default 0.
         balance: Weigh classes equally, whatever their numbers. By default, only if they are very
             uneven.

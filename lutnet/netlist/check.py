@@ -92,7 +92,7 @@ def _signal_faults(network: Network, window: int) -> Iterator[str]:
     for number, layer, node in network.numbered():
         if isinstance(node, MovingSum):
             if node.sources[0] in network.summed:
-                yield f"{rule} layer {layer.name!r} is the second on one"
+                yield f"{rule} one crosses a second in layer {layer.name!r}"
         elif not unsummed.isdisjoint(node.sources):
             unsummed.add(number)
             if number in network.summed:
@@ -163,7 +163,7 @@ def _window_faults(
         case Layer():
             yield from _step_faults(layer, window.spread(channels))
         case Pool() if not set(layer.least) <= set(range(window.channels)):
-            yield "takes the least of a channel that does not exist"
+            yield "names a channel in `least` that does not exist"
 
 
 def _convolution_faults(layer: Convolution) -> Iterator[str]:

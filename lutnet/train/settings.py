@@ -179,8 +179,8 @@ class Settings(HardwareOptions):
     """All that decides a trained Network, apart from the samples."""
 
     effort: float = Field(default=1.0, gt=0, le=1000)
-    """A factor on the work of training. At 1 it takes about a minute of one core. A LUT network
-    on 30,000 pictures or more gets up to 4 by default."""
+    """A factor on the work of training. At 1 it takes about a minute of one core. If it is not
+    given, a LUT network on 30,000 pictures or more gets up to 4."""
     seed: int = Field(default=0, ge=0, lt=1 << 32)
     """The seed of every random choice. The same seed gives the same model."""
     balance: bool | None = None

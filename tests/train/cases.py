@@ -1,13 +1,16 @@
 """Small data sets, jobs and layers for the tests of training."""
 
 import itertools
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 import torch
 
 from lutnet.data.samples import Samples
 from lutnet.data.targets import Value
 from lutnet.train.settings import ListedLayer, Settings
+from lutnet.train.trainer import checkpoint
 from lutnet.train.trainer.coding import fit_coding
 from lutnet.train.trainer.formats import with_formats
 from lutnet.train.trainer.job import TrainingJob
@@ -95,3 +98,19 @@ def documented_losses(logits, targets, *, is_value, scale, margin):
         )
         losses = losses + targets[:, c] * torch.log1p(odds)
     return losses
+
+
+@contextmanager
+def interrupted(kind, done):
+    """Expect Ctrl-C once a trial of this `kind` has done so many steps, saving at every chance."""
+    step = kind.step
+
+    def step_or_stop(trial, rows, seed):
+        if trial.schedule.done == done:
+            raise KeyboardInterrupt
+        step(trial, rows, seed)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+        patch.setattr(kind, "step", step_or_stop)
+        yield

@@ -13,12 +13,12 @@ from lutnet.flow.resolve import resolve
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.layers import Convolution
 from lutnet.train.settings import Model, Settings
-from lutnet.train.trainer import checkpoint
 from lutnet.train.trainer.architecture import Architecture, wants_convolutions
 from lutnet.train.trainer.convolution_trial import ConvolutionTrial
 from lutnet.train.trainer.convolutions import with_convolutions
 from lutnet.train.trainer.layered import Layered
 from lutnet.train.trainer.learn import learn
+from tests.train.cases import interrupted
 
 
 def bars(count=400, regression=False):
@@ -47,7 +47,7 @@ def convolutions(network):
     return [layer for layer in network.layers if isinstance(layer, Convolution)]
 
 
-def test_the_limits_choose_a_network_that_is_pruned_to_them_and_resumes(tmp_path, monkeypatch):
+def test_the_limits_choose_a_network_that_is_pruned_to_them_and_resumes(tmp_path):
     settings = limits()
     trained = learn(bars(), settings)
     plan = MappedDesign(trained.network, settings).plan
@@ -57,18 +57,8 @@ def test_the_limits_choose_a_network_that_is_pruned_to_them_and_resumes(tmp_path
     assert layers[0].window.positions > 1 and not layers[0].weights.all()
     assert layers[-2].channels < start[-2].nodes
 
-    step = ConvolutionTrial.step
-
-    def interrupted(trial, rows, seed):
-        if trial.schedule.done == 105:
-            raise KeyboardInterrupt
-        step(trial, rows, seed)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(ConvolutionTrial, "step", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            learn(bars(), settings, checkpoints=tmp_path)
+    with interrupted(ConvolutionTrial, 105):
+        learn(bars(), settings, checkpoints=tmp_path)
     assert learn(bars(), settings, checkpoints=tmp_path).network == trained.network
 
 

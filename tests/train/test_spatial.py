@@ -14,12 +14,12 @@ from lutnet.train.export import export
 from lutnet.train.lut import LutLayer
 from lutnet.train.settings import Model, Settings
 from lutnet.train.spatial import Convolution, XnorConvolution, XnorScores
-from lutnet.train.trainer import checkpoint
 from lutnet.train.trainer.layered import Layered
 from lutnet.train.trainer.learn import learn
 from lutnet.train.trainer.schedule_trial import ScheduleTrial
 from lutnet.validation import validate
 from tests.networks import assert_conforms
+from tests.train.cases import interrupted
 
 STACKS = {
     "bnn on colour words": (
@@ -198,22 +198,12 @@ def test_a_convolution_learns_a_value():
     assert learn(pulses(regression=True), settings(layers)).validation > 0.8
 
 
-def test_an_interrupted_schedule_resumes_to_the_same_model(tmp_path, monkeypatch):
+def test_an_interrupted_schedule_resumes_to_the_same_model(tmp_path):
     layers = [dict(kind="lutnet", nodes=4, kernel=5, pool=4, prune=0.5)]
     recipe = settings(layers, 210).model_copy(update={"augment": Settings().augment})
     whole = learn(pulses(200), recipe).network
-    step = ScheduleTrial.step
-
-    def interrupted(trial, rows, seed):
-        if trial.schedule.done == 150:
-            raise KeyboardInterrupt
-        step(trial, rows, seed)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(ScheduleTrial, "step", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            learn(pulses(200), recipe, checkpoints=tmp_path)
+    with interrupted(ScheduleTrial, 150):
+        learn(pulses(200), recipe, checkpoints=tmp_path)
     assert list(tmp_path.iterdir())
     assert learn(pulses(200), recipe, checkpoints=tmp_path).network == whole
 

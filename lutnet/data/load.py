@@ -98,7 +98,7 @@ def load(
         if others:
             raise LutnetError("--task anomaly has one output.")
         # The training rows need not have the column that marks the anomalies among the test rows.
-        first, model = None, replace(model or ModelColumns(), label=first)
+        first, model = None, replace(model or ModelColumns(is_reading=False), label=first)
     request = Request(
         label=first,
         other_labels=tuple(others),

@@ -33,6 +33,8 @@ class ModelColumns:
     label: str | None = None
     keeps_order: bool = False
     """Whether the features are to have the order of `names`, and not the table's."""
+    is_reading: bool = True
+    """False if there is no such model, and it is only the labels that may be absent."""
 
 
 @dataclass(frozen=True, kw_only=True)

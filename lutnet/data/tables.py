@@ -132,11 +132,15 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
         spare = [features.pop(features.index(model.label))]
     elif not request.label and features:
         is_usual = grid.header is not None and features[-1].lower() in (*USUAL_LABELS, "y")
-        if len(features) == model.count + 1 if model.count else is_usual:
+        # A signal's table may have columns beside its channels, so counting them tells nothing.
+        count = None if request.signal and grid.header else model.count
+        if len(features) == count + 1 if count else is_usual:
             spare = [features.pop()]
     label = request.label or next((n for n in (model.label, *spare[::-1]) if n in spare), None)
     if label is None:
         log.info("%s is read as features alone. If it has labels, give --label.", grid.origin)
+    # What no model is known to read may still be an identifier or a time.
+    is_read = model.is_reading and (model.names or not request.signal)
     return header, replace(
         request,
         label=label
@@ -145,7 +149,7 @@ def _for_model(grid: Grid, header: list[str], request: Request) -> tuple[list[st
         ),
         labelled=label is not None,
         categories=(*request.categories, *model.categories),
-        keep=(*request.keep, *features),
+        keep=(*request.keep, *features) if is_read else request.keep,
         ignore=(*request.ignore, *(name for name in spare if name != label)),
     )
 

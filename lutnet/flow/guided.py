@@ -54,7 +54,7 @@ def load_guided(
         options.setdefault("model", ModelColumns(names=teacher.names, count=count or None))
         options["task"] = options["task"] or teacher.task
     elif is_soft:
-        options = {"model": ModelColumns()} | options | {"soft": teacher}
+        options = {"model": ModelColumns(is_reading=False)} | options | {"soft": teacher}
     dataset = load(data, **options)
     if network and not options["label"] and isinstance(data, str | PathLike | Frame):
         refuse_another_label(dataset, network)

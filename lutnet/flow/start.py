@@ -85,8 +85,10 @@ def load_options(network: Network, options: Mapping[str, Any]) -> dict[str, Any]
         label=plain_text(network.target.name),
         keeps_order=True,
     )
-    # A signal's table is read as in a fresh run, since its other columns mark the recordings.
-    columns: dict[str, Any] = {} if framing else {"model": model}
+    if framing:
+        # All of a signal's columns are read, since those beside its channels mark the recordings.
+        model = ModelColumns(count=model.count, label=model.label)
+    columns: dict[str, Any] = {"model": model}
     if options["task"] == "anomaly":
         labels = getattr(network.target, "labels", ())
         if len(labels) != 2 or network.other_outputs:

@@ -161,11 +161,14 @@ def _ask(teacher: Predictor, form: UserForm, values: Values) -> Answers:
         )
     for rows in np.array_split(values, min(len(values), 1 + values.size // _VALUES_AT_ONCE)):
         takes = "frame" if teacher.takes == "array" and form.samples.categories else teacher.takes
+        takes = "array" if form.samples.framing else takes
         x = getattr(form, takes)(rows)
+        if form.samples.framing and set(names := form.samples.names) == set(teacher.names or ()):
+            x = x[:, [names.index(name) for name in teacher.names or ()]]
         if takes == "array" and teacher.shape:
             x = Layout(shape=teacher.shape).arrange(x.reshape(len(x), -1), x.shape[1:])
             x = x.reshape(-1, *teacher.shape)
-        elif teacher.takes == "frame" and teacher.names:
+        elif takes == teacher.takes == "frame" and teacher.names:
             x = _named(x, teacher.names)
         try:
             answers = teacher.answers(x)

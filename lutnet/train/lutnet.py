@@ -302,13 +302,19 @@ class LutnetHead(Neurons):
         self, builder: NetworkBuilder, sources: Sequence[int], target: Target | None
     ) -> Network:
         offsets = self._offsets()
-        scores = self._add_sums(
-            builder, sources, "scores", "head", torch.ones_like(offsets), offsets - offsets.min()
-        )
+        biases = biases_within(target, offsets - offsets.min(), 0 * offsets, self._greatest())
+        scores = self._add_sums(builder, sources, "scores", "head", torch.ones_like(biases), biases)
         return choose_class(builder, scores, class_target(target, self.neurons))
 
     def _offsets(self) -> Tensor:
         return (self.bias.detach() - self._greatest() / 2).round()
+
+
+def biases_within(target: Target | None, biases: Tensor, lows: Tensor, highs: Tensor) -> Tensor:
+    """Keep scores in their declared word. Without biases, they run from `lows` to `highs`."""
+    if not (word := getattr(target, "score_word", None)):
+        return biases
+    return biases.clamp(word[0] - lows, word[1] - highs)
 
 
 def _check_share(share: float) -> None:

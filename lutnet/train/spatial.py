@@ -24,7 +24,7 @@ from lutnet.train.export import add_module
 from lutnet.train.gradients import straight_through
 from lutnet.train.heads import choose_class, class_target
 from lutnet.train.layer_plan import PLAIN_BNN, LayerPlan
-from lutnet.train.lutnet import LutnetHead, LutnetLayer, Neurons
+from lutnet.train.lutnet import LutnetHead, LutnetLayer, Neurons, biases_within
 
 _COVER = 0.7
 _WORD_REACH = 1.8
@@ -227,7 +227,7 @@ class XnorScores(LutnetHead):
         if plan.kind != "bnn":
             raise LutnetError("For a head of tables, use a LutnetHead.")
         super().__init__(prod(shape), classes, plan)
-        self.window, self.words = Window.whole(shape), bits > 1
+        self.window, self.words, self.top = Window.whole(shape), bits > 1, (1 << bits) - 1
         self.log_scale.data -= log(2) * (bits - 1)
 
     def keep(self, channels: Tensor) -> None:
@@ -244,6 +244,9 @@ class XnorScores(LutnetHead):
         signs, offsets = self._signs().long(), self._offsets()
         # A count of agreements is half of the dot product and the fan-in.
         biases = (signs < 0).sum(dim=1) + offsets if self.words else self.sizes() + 2 * offsets
+        ups, downs = (self.top * (signs == sign).sum(dim=1) for sign in (1, -1))
+        ends = (-downs, ups) if self.words else (-ups - downs, ups + downs)
+        biases = biases_within(target, biases, *ends)
         fields = {"name": "scores", "part": "head", "window": self.window, "sign": False}
         scores = layers.Convolution.of(
             signs.cpu().numpy(), biases.long().cpu().numpy(), bipolar=not self.words, **fields

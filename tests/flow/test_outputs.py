@@ -109,6 +109,25 @@ def test_an_alarm_from_normal_rows_alone(tmp_path, caplog):
     assert lutnet.predict(later, drifted).mean() < 0.1 < 0.6 < lutnet.predict(later, normal).mean()
 
 
+def test_identifiers_and_times_are_no_features_without_labels_either():
+    rows = np.arange(1500)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 2)), columns=["a", "b"])
+    table = table.assign(id=rows, timestamp=1.7e9 + 5 * rows)
+    soft = np.eye(2)[(table.a > 0).to_numpy(int)]
+    for options in {"task": "anomaly"}, {"teacher": soft}:
+        assert resolve(table, options)[1].train.names == ("a", "b")
+
+
+def test_binary_neurons_give_an_alarm_that_fires_or_are_refused(tmp_path):
+    normal, wide = np.random.default_rng(0).normal(size=(2, 1200, 5)) * [[[1]], [[2]]]
+    options = {"task": "anomaly", "false_positive_rate": 0.05, "luts": 150, "effort": 0.1}
+    result = lutnet.train(normal, tmp_path, model={"kind": "bnn"}, **options)
+    assert lutnet.predict(result, wide).astype(int).mean() > 0.3
+    with pytest.raises(LutnetError, match="score is too coarse"):
+        options |= {"effort": 0.01, "false_positive_rate": 0.001}
+        lutnet.train(normal, tmp_path, model={"kind": "bnn", "hidden": [1]}, **options)
+
+
 def hum(seed, count, pitch=0.3, gain=60):
     rng = np.random.default_rng(seed)
     phase = pitch * np.arange(64) + rng.uniform(0, 7, (count, 1, 1))
@@ -139,7 +158,7 @@ def test_a_wild_value_spoils_no_others_and_a_heavy_tail_is_kept():
         ({"label": "power", "threshold_port": True}, "needs two classes"),
         ({"label": "same", "weight": "a"}, "0 or more"),
         ({"task": "anomaly", "teacher": np.sin}, "anomal"),
-        ({"label": ["same", "same"]}, "can be one label"),
+        ({"label": ["same", "same"]}, "only one role"),
     ],
 )
 def test_outputs_that_cannot_be_are_refused(options, message, tmp_path):

@@ -11,13 +11,17 @@ from torch import nn
 import lutnet
 from lutnet import LutnetError
 from lutnet.data.quantisers import Range
+from lutnet.data.targets import Classes
 from lutnet.flow.resolve import resolve
 from lutnet.netlist import file
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate, evaluate_values
 from lutnet.train import ClassHead, LutLayer, Thermometer, XnorLayer, export
+from lutnet.train.layer_plan import PLAIN_BNN
+from lutnet.train.lutnet import LutnetHead
 from lutnet.train.signals.kept_front_end import KeptFrontEnd
 from lutnet.train.signals.learn import learn_signal
+from lutnet.train.spatial import XnorScores
 from lutnet.train.trainer import learn as trainer
 from lutnet.train.trainer.schedule_trial import ScheduleTrial
 from lutnet.train.trainer.start_trial import StartTrial
@@ -141,6 +145,35 @@ def test_binary_neurons_begin_with_their_own_answers_and_can_shrink(monkeypatch,
     assert small.output_width == start.output_width
 
 
+def test_a_threshold_cannot_replace_two_score_ports():
+    options = {"label": "sign", "ignore": ["level", "band"]}
+    start = trained(rows(0), model={"kind": "bnn"}, luts=200, scores=True, **options)
+    with pytest.raises(LutnetError, match="replace this model's two scores"):
+        trained(rows(1), start=start, scores=True, false_positive_rate=0.1, **options)
+    assert len(trained(rows(1), start=start, threshold_port=True, **options).scores) == 1
+
+
+def test_a_rival_whose_scores_outgrow_the_ports_is_dropped(caplog):
+    options = {"label": "band", "ignore": ["level", "sign"], "scores": True}
+    start = trained(rows(0), model={"kind": "bnn", "hidden": [4]}, **options)
+    with caplog.at_level("INFO"):
+        network = trained(rows(1), start=start, luts=3000, **options)
+    assert "The new network is dropped" in caplog.text
+    new, old = (
+        [bus.width for bus in each.ports(scores=True).values()] for each in (network, start)
+    )
+    assert new == old
+
+
+@pytest.mark.parametrize("bits", [None, 1, 2])
+def test_biases_that_drift_stay_within_the_word_of_the_scores(bits):
+    head = XnorScores((4, 1, 1), 2, bits=bits) if bits else LutnetHead(4, 2, PLAIN_BNN)
+    head.bias.data.copy_(torch.tensor([-90.0, 90.0]))
+    words = [Range(name=name, bits=bits or 1, low=0, step=1) for name in "abcd"]
+    network = export(nn.Sequential(head), words, Classes(labels=("a", "b"), score_word=(-16, 15)))
+    assert network.ranges[network.scores[1]].high == 15
+
+
 def bars(seed):
     """Pictures of a bar that lies across or down."""
     rng = np.random.default_rng(seed)
@@ -161,7 +194,7 @@ def test_a_convolutional_network_begins_with_its_own_scores_and_can_shrink(monke
     )
     found, expected = (evaluate_values(each, words, each.scores) for each in (begun, start))
     assert len(set(np.diff(expected).ravel())) > 3
-    assert (np.diff(found) == np.diff(expected)).all()
+    assert (found == expected).all()
     limits = {"cycles": 3000}
     luts = footprint(start, **limits) * 9 // 10
     small = trained(bars(1), start=start, luts=luts, **limits, **options)
@@ -261,6 +294,11 @@ def test_a_model_of_a_signal_keeps_its_front_end():
     new = tones(1, 20)[["take", "u", "hiss", "pitch"]]
     dataset = resolve(new, {"start": start})[1]
     assert len(dataset.train) + len(dataset.test) == 300  # No window spans two recordings.
+    assert resolve(new.iloc[:, ::-1], {"start": start})[1].train.target.name == "pitch"
+    # Without labels the model teaches, and it must get its channels in its own order.
+    taught = resolve(tones(4, 100)[["take", "u", "hiss"]], {"start": start})[1].train
+    said = lutnet.predict(start, taught.values.reshape(-1, 2, 16))
+    assert len(set(said)) == 2 and (np.array(start.target.labels)[taught.targets] == said).all()
     network = model(new, start=start, luts=150)
     assert network.framing == start.framing and footprint(network) <= 150
     assert [word.value_range for word in network.inputs] == [

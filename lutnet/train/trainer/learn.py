@@ -86,11 +86,14 @@ def learn(
     trained = train(samples, quick, origin=origin)
     held = validation_samples or split(samples, settings.training.validation, settings.seed)[1]
     if is_new := abs(trained.validation - validation_score(model, held, settings)) > starting.MUCH:
-        log.info("The data is new to the model, so training goes on with all the effort.")
+        log.info("The validation score has moved, so training goes on with all the effort.")
         trained = train(samples, settings, origin=origin)
     if origin.afresh and (is_new or starting.has_room(model, settings)):
         log.info("A new network with the same ports is tried too.")
-        return max(trained, train(samples, origin.afresh), key=lambda each: each.validation)
+        try:
+            return max(trained, train(samples, origin.afresh), key=lambda each: each.validation)
+        except LutnetError as error:
+            log.info("The new network is dropped. %s", error)
     return trained
 
 
@@ -168,6 +171,8 @@ def _learn(
         else:
             network, history = _train_within_budget(job, limits, len(seen), checkpoint_for, start)
 
+    if alarm:
+        alarm.check_rate(network)
     network = network.replace(layout=samples.layout)
     score = validation_score(network, held, settings)
     return Trained(network=network, validation=score, history=history, luts=luts)
@@ -218,7 +223,7 @@ def _train_within_budget(
         if isinstance(start, Start) and not attempt:
             makers = starting.start_trials(job, start, plan, makers)
         if not makers:
-            layers = scheduled_layers(job.luts, classes_of(job.target), job.coding.size, settings)
+            layers = scheduled_layers(aim, classes_of(job.target), job.coding.size, settings)
             sizing = size_layers(job, layers, is_retry=attempt > 0)
             makers = [] if attempt else _as_it_is(job, start, sizing.density)
             makers.append(partial(ScheduleTrial, job, *sizing, plan.steps))

@@ -107,14 +107,17 @@ def luts_for(classes: ClassCounts, settings: Settings) -> int | None:
     return luts
 
 
-def scheduled_layers(luts: int | None, classes: int, bits: int, settings: Settings) -> Layers:
+def scheduled_layers(limits: Limits, classes: int, bits: int, settings: Settings) -> Layers:
     """The listed layers, or those that `kind: bnn` stands for, on `bits` input bits."""
-    model, hidden = settings.model, settings.model.hidden
+    model, hidden, luts = settings.model, settings.model.hidden, limits.luts
     if model.layers:
         return model.layers
     if hidden is None:
         # Only pruning lets a neuron ignore an input, so a dense layer must not fit the budget.
-        hidden = (max(4, int((luts or 0) / np.clip(bits / _WEIGHTS_A_LUT, *_LUTS_A_NEURON))),)
+        each = np.clip(bits / _WEIGHTS_A_LUT, *_LUTS_A_NEURON)
+        # A score has about as many levels as there are neurons, and a threshold needs many.
+        each = _LUTS_A_NEURON[0] if limits.is_graded and classes else each
+        hidden = (max(4, int((luts or 0) / each)),)
     if not hidden and not classes:
         raise LutnetError("A BNN that gives a value needs a layer in `model.hidden`.")
     prune = _BNN_PRUNE if model.prune is None and luts is None else model.prune or 0.0

@@ -9,11 +9,10 @@ import logging
 from bisect import bisect_left
 from dataclasses import replace
 from math import gcd, inf, lcm
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import torch
 
-from lutnet.data.targets import Classes
 from lutnet.errors import LutnetError
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.nodes import ValueRange
@@ -44,6 +43,22 @@ class Sizing(NamedTuple):
 
 def size_layers(job: TrainingJob, layers: Layers, *, is_retry: bool) -> Sizing:
     """Leave `layers` as they are if they fit, even by folding; or else say how they shrink."""
+    if not (word := getattr(job.target, "score_word", None)):
+        return _sized(job, layers, is_retry)
+    undeclared = replace(job, target=job.target.model_copy(update={"score_word": None}))
+    sizing = _sized(undeclared, layers, is_retry)
+    network = undeclared.network(_rehearsal(job, *sizing).model.cpu())
+    scores = ValueRange.union(network.ranges[score] for score in network.scores)
+    if not ValueRange(*word).holds(scores):
+        raise LutnetError(
+            f"The scores of these layers run from about {scores.low} to {scores.high}, and their "
+            f"word holds {word[0]} to {word[1]}. Declare a wider word with --score-format, or use "
+            "kind lut."
+        )
+    return sizing
+
+
+def _sized(job: TrainingJob, layers: Layers, is_retry: bool) -> Sizing:
     settings = job.settings
     streams = bool(settings.folds) or any(layer.kernel or layer.tiles for layer in layers)
     if streams and (settings.depth is not None or (job.luts is None and settings.cycles)):
@@ -51,8 +66,6 @@ def size_layers(job: TrainingJob, layers: Layers, *, is_retry: bool) -> Sizing:
         depth = _design(job, layers, None).depth
         if settings.depth is not None and depth > settings.depth:
             raise DepthError(settings.depth, depth)
-    if getattr(job.target, "score_word", None):
-        _check_scores(job, layers)
     if job.luts is None:
         return Sizing(layers, None)
     if streams or (settings.model.layers and all(layer.kind == "bnn" for layer in layers)):
@@ -72,22 +85,6 @@ def is_within_budget(design: MappedDesign) -> bool:
         return design.footprint <= (design.options.luts or 0)
     except LutnetError:
         return False
-
-
-def _check_scores(job: TrainingJob, layers: Layers) -> None:
-    """Refuse layers whose scores cannot fit the declared word."""
-    target = cast(Classes, job.target)
-    undeclared = replace(job, target=target.model_copy(update={"score_word": None}))
-    density = None
-    if job.luts is not None and not job.coding.feature_map:
-        density = _first_density(undeclared, layers, job.luts)
-    network = undeclared.network(_rehearsal(job, layers, density).model.cpu())
-    scores = ValueRange.union(network.ranges[score] for score in network.scores)
-    if target.score_word and not ValueRange(*target.score_word).holds(scores):
-        raise LutnetError(
-            f"The scores of these layers reach about {scores.high}, and the word of --score-format "
-            f"holds at most {target.score_word[1]}. Declare a wider word, or use kind lut."
-        )
 
 
 def _rehearsal(job: TrainingJob, layers: Layers, density: float | None) -> ScheduleTrial:

@@ -13,6 +13,7 @@ from lutnet.data.samples import Samples
 from lutnet.data.split import some_rows
 from lutnet.data.targets import Classes
 from lutnet.data.words import quantise
+from lutnet.errors import LutnetError
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import ValueRange
@@ -45,6 +46,13 @@ _ROWS = 4000
 def with_score_word(samples: Samples, settings: Settings, network: Network) -> Samples:
     """Scores that reach a port, or meet one, keep the word that they have in `network`."""
     target = samples.target
+    if len(network.scores) == 2 and (settings.false_positive_rate or settings.threshold_port):
+        if settings.score_ports:
+            raise LutnetError(
+                "--start keeps the ports, and a threshold would replace this model's two scores by "
+                "their difference. Give --no-scores, or train without --start."
+            )
+        return samples
     shows_scores = network.scores and (settings.score_ports or settings.threshold_port)
     if shows_scores and isinstance(target, Classes) and not target.score_word:
         coding = ValueRange.union(network.ranges[score] for score in network.scores)

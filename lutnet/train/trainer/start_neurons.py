@@ -146,7 +146,7 @@ def _set_biases(layer: Neurons, given: NeuronLayer) -> None:
     assert isinstance(layer, LutnetHead)
     # Its count of agreeing inputs is the plain sum, plus one for each weight of -1.
     offsets = -given.boundaries[0] - (given.weights < 0).sum(axis=1)
-    layer.bias.copy_(torch.from_numpy(np.floor(offsets - offsets.min())) + layer.sizes() / 2)
+    layer.bias.copy_(torch.from_numpy(np.floor(offsets)) + layer.sizes() / 2)
 
 
 def _set_norm(layer: LutnetLayer, given: NeuronLayer, x: Tensor) -> None:

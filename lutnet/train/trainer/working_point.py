@@ -12,7 +12,7 @@ from lutnet.data.sources import listed
 from lutnet.data.words import codes_of, quantise
 from lutnet.errors import LutnetError
 from lutnet.netlist.alarm import with_range_check, with_threshold, with_threshold_port
-from lutnet.netlist.evaluate import evaluate_values
+from lutnet.netlist.evaluate import evaluate, evaluate_values
 from lutnet.netlist.network import Network
 from lutnet.netlist.nodes import ValueRange
 from lutnet.train.settings import Settings
@@ -57,23 +57,37 @@ class Alarm:
                 len(negatives),
                 self.rate,
             )
-        held = held.take(negatives[:: 1 + int(self.rate * len(negatives) / _MOST_EXPECTED)])
-        self.words, self.weights = quantise(coding.quantisers, held), held.weights
+        self.held = held.take(negatives[:: 1 + int(self.rate * len(negatives) / _MOST_EXPECTED)])
+        self.words = quantise(coding.quantisers, self.held)
 
     def __call__(self, network: Network) -> Network:
         if len(network.scores) == 2:
             network, at_least = with_threshold(network, 1), 1
         else:
             at_least = network.ranges[network.scores[0]].high // 2 + 1
+        greatest = network.ranges[network.scores[0]].high
         if self.ranges:
             network = with_range_check(network, self.ranges, self.pins)
         if self.rate is not None:
             scores = evaluate_values(network, self.words, network.scores)[:, 0]
-            at_least = int(passed_by(scores, self.weights, self.rate)) + 1
+            # A threshold that no score reaches would leave no logic to count.
+            at_least = min(int(passed_by(scores, self.held.weights, self.rate)) + 1, greatest)
         # The model says what it was trained for, so that `--start` can go on from its file alone.
         purpose = {"false_positive_rate": self.rate, "detects_anomalies": self.detects_anomalies}
         network = network.replace(target=network.target.model_copy(update=purpose))
         return (with_threshold_port if self.has_port else with_threshold)(network, at_least)
+
+    def check_rate(self, network: Network) -> None:
+        """Refuse a finished Network whose only way to keep to the rate is never to fire."""
+        if self.rate is None:
+            return
+        fired = evaluate(network, quantise(network.inputs, self.held))
+        if (rate := np.average(fired, weights=self.held.weights)) > self.rate + 1e-9:
+            raise LutnetError(
+                f"The score is too coarse for a false-positive rate of {self.rate:g}: "
+                f"{rate:.2%} of the validation rows of class 0 get its highest value. "
+                "Give more LUTs, more effort or a higher rate."
+            )
 
 
 def _ranges(seen: Samples, held: Samples, coding: InputCoding) -> dict[int, ValueRange]:

@@ -26,6 +26,7 @@ from lutnet.train.trainer.shapes import BudgetError
 
 _MOST_BYTES = 500_000_000
 _ROWS = (40_000, 200_000)
+_FEW_ROWS = 10_000
 _ROWS_IN_CACHE = 70_000  # With more, each row takes longer to tally.
 _AMPLE_ROWS_A_NODE = 400
 _LEAST_ROWS_A_NODE = 100  # With fewer, a sweep would fit the noise in them.
@@ -274,6 +275,14 @@ def _work_a_row(network: LutNetwork) -> float:
     return 0.3 + (0.55 + 0.04 * saturating) * network.groups
 
 
+def _telling_share(hard: HardNetwork) -> float:
+    """The share of rows that carry the loss. With many classes, most rows are plainly right."""
+    if len(hard.network.readouts) > 1 or hard.network.groups == 1:
+        return 1.0
+    losses = hard.losses.astype(np.float64) + 1e-12
+    return float(losses.mean() ** 2 / np.mean(losses**2))
+
+
 def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: int) -> None:
     """Improve `network` in place for about `work`, and leave it within the job's budget.
 
@@ -284,9 +293,14 @@ def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: 
     rows = min(np.clip(_AMPLE_ROWS_A_NODE * nodes, *_ROWS), max(_FEWEST_ROWS, affordable))
     rows = int(min(rows, len(job.training_set), _MOST_BYTES // size))
     limit = work + max(_LEAST_CUTTING_WORK, _CUTTING_WORK * seen * nodes)
-    refiner = Refiner(job, HardNetwork(network, job.training_set, rows), limit)
+    refiner = Refiner(job, HardNetwork(network, job.training_set, min(rows, _FEW_ROWS)), 0)
+    share = _telling_share(refiner.hard)
+    is_noisy = share < 1 and share * rows < _LEAST_ROWS_A_NODE * refiner.hard.live.sum()
+    # On noise, a search for the best cuts loses more than it saves, unless there is much to cut.
+    if not is_noisy or (job.luts and refiner.area() > (1 + _SMALL_CUT) * job.luts):
+        refiner = Refiner(job, HardNetwork(network, job.training_set, rows), limit)
     refiner.shrink()
-    if rows >= _LEAST_ROWS_A_NODE * refiner.hard.live.sum():
+    if not is_noisy and rows >= _LEAST_ROWS_A_NODE * refiner.hard.live.sum():
         with refiner.keeping_time():
             for _ in range(_SWEEPS):
                 if refiner.work >= work or not refiner.sweep():

@@ -10,9 +10,11 @@ from lutnet.data.words import quantise
 from lutnet.netlist.design import MappedDesign
 from lutnet.netlist.evaluate import evaluate
 from lutnet.train import LutLayer, LutOptimiser
+from lutnet.train.settings import ListedLayer
 from lutnet.train.trainer.hard import HardNetwork
 from lutnet.train.trainer.learn import learn
-from lutnet.train.trainer.refine import Refiner
+from lutnet.train.trainer.lut_trial import LutTrial
+from lutnet.train.trainer.refine import Refiner, refine
 from lutnet.train.trainer.shapes import DepthError, check_depth
 from tests.train.cases import job_for, lut_network, quick, random_bits, task
 from tests.train.test_spatial import pulses
@@ -134,3 +136,29 @@ def test_a_mapping_that_is_large_only_for_its_depth_does_not_cut_the_network_awa
     refiner.shrink()
     refiner.hard.write_back()
     assert 0.8 * before < job.design(network.model).luts <= before
+
+
+def test_changes_that_make_the_design_too_deep_are_undone():
+    job = replace(job_for(task("classes"), quick(luts=200, depth=4)), levels=4)
+    refiner = Refiner(
+        job, hard := HardNetwork(lut_network(job, 20, 20, 40), job.training_set, 99), 0
+    )
+    deep = hard.pins.copy(), hard.tables.copy()
+    hard.make_constant(np.arange(hard.first_vote, hard.size))
+    shallow = hard.tables.copy()
+    with refiner.keeping_time():
+        hard.reset(*deep)
+    assert (hard.tables == shallow).all() and (shallow != deep[1]).any()
+
+
+def test_a_network_that_is_nearly_always_right_is_not_fitted_to_its_few_errors():
+    samples = task("classes", 12_000)
+    samples.targets[::100] ^= 1
+    job = job_for(samples, quick(luts=200))
+    layers = tuple(ListedLayer(kind="lut", nodes=nodes) for nodes in (20, 60))
+    trial = LutTrial(job, layers, 600)
+    for seed, batch in enumerate(np.random.default_rng(0).integers(12_000, size=(600, 128))):
+        trial.step(batch, seed)
+    trained = job.network(trial.model)
+    refine(job, trial.network, work=1e8, seen=10**7, seed=0)
+    assert job.network(trial.model) == trained

@@ -66,5 +66,5 @@ class HardwareOptions(Budget):
         if self.period is None:
             return self.depth
         delays = self.family.delays
-        levels = max(0, int((self.period - delays.register) / delays.level))
+        levels = max(0, int((self.period - delays.register) / delays.level_within(self.luts)))
         return levels if self.depth is None else min(levels, self.depth)

@@ -85,8 +85,11 @@ def _add_command(name: str, text: str, parameters: list[Declared]) -> None:
     spelt = {each.name: flag(each.name) for each in parameters}
     spelt |= {each.name: word.strip("[].") for each, word in zip(parameters, usage, strict=False)}
 
-    def respelt(text: str) -> str:
-        return re.sub(r"`(\w+)`", lambda match: spelt.get(match[1], match[0]), text)
+    def respelt(text: str, types: tuple[str, ...] = ()) -> str:
+        """The names of parameters become options, but not the values that these `types` allow."""
+        values = re.findall(r"['\"](\w+)['\"]", " ".join(types))
+        options = {word: option for word, option in spelt.items() if word not in values}
+        return re.sub(r"`(\w+)`", lambda match: options.get(match[1], match[0]), text)
 
     taken: dict[str, Any] = {}
     required = []
@@ -100,7 +103,7 @@ def _add_command(name: str, text: str, parameters: list[Declared]) -> None:
         if each.takes("Record"):
             taken["assignments"] = _SET
         elif not each.types[0].startswith("Callable"):
-            taken[each.name] = _option(each, respelt(each.description))
+            taken[each.name] = _option(each, respelt(each.description, each.types))
     taken |= {"show": _SHOW} if name == "upsets" else {}
 
     def run(as_json: bool, **typed: Any) -> None:

@@ -99,6 +99,8 @@ def test_a_mistake_ends_the_process_without_a_traceback(tmp_path):
 def test_help_names_every_choice(command):
     shown = command("run --help")[1].out
     assert all(name in shown for name in (*get_args(FamilyName), *get_args(SimulatorName)))
+    # These two values are also the names of options.
+    assert "With `scores`, port" in shown and "or `depth`" in shown
 
 
 def commands():

@@ -105,15 +105,17 @@ class BudgetSearch:
         return {key: float(f"{value:.3g}") for key, value in study.ask(self.space).params.items()}
 
     def _end(self, trial: TrialRecord, future: Future[TrialResult]) -> None:
+        depth = "" if trial.most_depth is None else f" and depth {trial.most_depth}"
+        title = f"Trial {trial.number} for {trial.budget} LUTs{depth}"
         try:
             outcome = future.result()
         except (Exception, CancelledError) as error:
             reason = str(error) or type(error).__name__
-            log.warning("Trial %d for %d LUTs failed: %s", trial.number, trial.budget, reason)
+            log.warning("%s failed: %s", title, reason)
             self._keep(trial.model_copy(update={"error": reason}))
             return
         result = f"footprint {outcome.footprint}, validation {outcome.validation:.4f}"
-        log.info("Trial %d for %d LUTs: %s.", trial.number, trial.budget, result)
+        log.info("%s: %s.", title, result)
         facts = outcome._asdict()
         write_atomically(self.model_path(trial), facts.pop("model"))
         self._keep(trial.model_copy(update=facts))

@@ -90,6 +90,10 @@ class Delays(NamedTuple):
         """The delay of a typical level of logic."""
         return (self.table + self.node) // 2
 
+    def level_within(self, luts: int | None) -> int:
+        """The same for a budget. A small design's wires are short."""
+        return min(self.level, (self.table + self.node_among(luts or _USUAL_CELLS)) // 2)
+
     def node_among(self, cells: int) -> int:
         """A trained table's delay in a design of `cells` cells. Routing grows as sqrt(cells)."""
         return round(self.table + (self.node - self.table) * (cells / _USUAL_CELLS) ** 0.5)

@@ -53,8 +53,8 @@ def run_trials(
         # Augmented rows are too many to learn by heart, and a steadier judge than a few held out.
         judge = job.training_set if job.settings.augment else job.validation
         score = job.merit(trial.model, judge, _JUDGING_ROWS) if len(makers) > 1 else 0.0
-        is_in_time = not (job.levels and plan.trials and job.design(trial.model).excess_levels)
-        rank = [is_in_time, score]
+        is_limited = job.levels is not None and plan.trials
+        rank = [-job.design(trial.model).excess_levels if is_limited else 0, score]
         if state["best"] is None or rank > state["best"]["rank"]:
             model = trial.model.state_dict()
             state["best"] = {"trial": index, "rank": rank, "model": model, "curve": curve}
@@ -65,7 +65,7 @@ def run_trials(
     trial = makers[best["trial"]]()
     trial.model.load_state_dict(best["model"])
     # A design that is too deep is trained again, so polish would be wasted on it.
-    rounds = plan.polish_rounds if best["rank"][0] else 0
+    rounds = 0 if best["rank"][0] else plan.polish_rounds
     with progress("Refining the best", rounds) as update:
         for index in range(state["polished"], rounds):
             trial.finish(POLISH_ROUND, _seed(job, len(makers) + index))

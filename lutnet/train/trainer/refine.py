@@ -84,7 +84,7 @@ class Refiner:
     def keeping_time(self) -> Iterator[None]:
         """Undo the changes made inside if they take the design over its limit on depth or time."""
         before = self.hard.pins.copy(), self.hard.tables.copy()
-        was_in_time = self.job.levels and not self._design().excess_levels
+        was_in_time = self.job.levels is not None and not self._design().excess_levels
         yield
         if was_in_time and self._design().excess_levels:
             self.hard.reset(*before)
@@ -112,7 +112,7 @@ class Refiner:
         """
         hard, boldness = self.hard, 0.5
         while self.job.luts is not None and (excess := self.area() - self.job.luts) > 0:
-            if self.job.levels:
+            if self.job.levels is not None:
                 # One late path can force a far larger mapping, which a small cut may undo.
                 # Its carry blocks alone can be more than all that there is to cut.
                 over = self._design().luts - self.job.luts

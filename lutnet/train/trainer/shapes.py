@@ -62,9 +62,10 @@ class DepthError(LutnetError):
         self.depth, self.smallest = depth, smallest
 
     def __str__(self) -> str:
+        stages = ", or add register stages with --pipeline" if self.depth else ""
         return (
             f"A depth of {self.depth} is too small: the least that was reached is {self.smallest}. "
-            "Allow more levels, or add register stages with --pipeline."
+            f"Allow more levels{stages}."
         )
 
 

@@ -70,24 +70,31 @@ class Alarm:
             network = with_range_check(network, self.ranges, self.pins)
         if self.rate is not None:
             scores = evaluate_values(network, self.words, network.scores)[:, 0]
+            at_least = int(passed_by(scores, self.held.weights, self.rate)) + 1
             # A threshold that no score reaches would leave no logic to count.
-            at_least = min(int(passed_by(scores, self.held.weights, self.rate)) + 1, greatest)
+            at_least = min(at_least, greatest)
         # The model says what it was trained for, so that `--start` can go on from its file alone.
         purpose = {"false_positive_rate": self.rate, "detects_anomalies": self.detects_anomalies}
         network = network.replace(target=network.target.model_copy(update=purpose))
         return (with_threshold_port if self.has_port else with_threshold)(network, at_least)
 
     def check_rate(self, network: Network) -> None:
-        """Refuse a finished Network whose only way to keep to the rate is never to fire."""
+        """Refuse a finished Network whose learned score can keep to the rate only by never firing.
+
+        A threshold on a port can be changed, so that gets a warning.
+        """
         if self.rate is None:
             return
         fired = evaluate(network, quantise(network.inputs, self.held))
         if (rate := np.average(fired, weights=self.held.weights)) > self.rate + 1e-9:
-            raise LutnetError(
+            fault = (
                 f"The score is too coarse for a false-positive rate of {self.rate:g}: "
                 f"{rate:.2%} of the validation rows of class 0 get its highest value. "
                 "Give more LUTs, more effort or a higher rate."
             )
+            if not self.has_port:
+                raise LutnetError(fault)
+            log.warning(fault)
 
 
 def _ranges(seen: Samples, held: Samples, coding: InputCoding) -> dict[int, ValueRange]:

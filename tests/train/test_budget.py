@@ -16,7 +16,7 @@ from lutnet.train.trainer.learn import learn
 from lutnet.train.trainer.lut_trial import LutTrial
 from lutnet.train.trainer.refine import Refiner, refine
 from lutnet.train.trainer.shapes import DepthError, check_depth
-from tests.train.cases import job_for, lut_network, quick, random_bits, task
+from tests.train.cases import job_for, lut_network, quick, random_bits, table, task
 from tests.train.test_spatial import pulses
 
 
@@ -162,3 +162,12 @@ def test_a_network_that_is_nearly_always_right_is_not_fitted_to_its_few_errors()
     trained = job.network(trial.model)
     refine(job, trial.network, work=1e8, seen=10**7, seed=0)
     assert job.network(trial.model) == trained
+
+
+@pytest.mark.parametrize(("luts", "reads_late_bits"), [(400, False), (4000, True)])
+def test_late_bits_are_read_only_if_a_shallower_head_is_affordable(luts, reads_late_bits):
+    samples = table(np.random.default_rng(0).random((260, 5)), np.arange(260) % 26, 26)
+    job = replace(job_for(samples, quick(luts=luts, depth=10)), levels=10)
+    job.bit_levels[0] = 4
+    (readable,) = lut_network(job, 130).readable
+    assert readable[0] == reads_late_bits and readable[1:].all()

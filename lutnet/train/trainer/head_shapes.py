@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import prod
+from math import inf, prod
 
 from lutnet.data.quantisers import Range
 from lutnet.hardware import HardwareOptions
@@ -109,17 +109,17 @@ class HeadShape:
         """The exact count, and the saturating ones that suit the family."""
         return (), *_SATURATING[FAMILIES[self.options.target].lut_inputs]
 
-    def largest(self, greatest: int | None) -> "HeadShape | None":
+    def largest(self, greatest: int | None, luts: float = inf) -> "HeadShape | None":
         """This head with the most votes that fit, up to about its own; None if none do.
 
-        No score may be above `greatest`.
+        No score may be above `greatest`, and the head may take no more than `luts`.
         """
         unit = prod(words for words, _ in self.counts) * len(self.weights)
         sizes = list(range(unit, int(self.votes * (1.2 if self.counts else 1)) + 1, unit))
         rise = VoteCounter(unit, self.counts, self.weights).top
         sizes = sizes[: min(MAX_SCORE, MAX_SCORE if greatest is None else greatest) // rise]
         heads = [replace(self, votes=votes) for votes in sizes]
-        for holds in HeadShape.is_in_time, HeadShape.is_in_budget:
+        for holds in HeadShape.is_in_time, lambda head: head.is_in_budget() and head.luts <= luts:
             if heads and not holds(heads[-1]):
                 del heads[bisect_left(heads, True, key=lambda head: not holds(head)) :]
         return heads[-1] if heads else None

@@ -15,7 +15,7 @@ from lutnet.train.settings import Layers
 from lutnet.train.trainer.head_shapes import node_inputs, sums_for
 from lutnet.train.trainer.job import TrainingJob
 from lutnet.train.trainer.objective import Objective
-from lutnet.train.trainer.shapes import classes_of
+from lutnet.train.trainer.shapes import classes_of, room_for_head
 
 _VOTE_SPREAD = 4.0
 _VALUE_SPREAD = 0.4
@@ -105,5 +105,13 @@ class LutNetwork:
 def _early_bits(job: TrainingJob, layers: Layers) -> NDArray[np.bool_]:
     """The encoder's bits that the first of `layers` can read within the levels of the job."""
     head = job.head_of(layers)
-    spare = np.inf if head.options.depth is None else head.options.depth - head.least_depth
-    return job.bit_levels <= max(spare, job.bit_levels.min())
+    if (depth := head.options.depth) is None:
+        return np.ones(len(job.bit_levels), bool)
+    earliest, room = job.bit_levels.min(), room_for_head(head, job.luts, job.settings)
+    # A late bit leaves fewer levels to the head, which may then outgrow the budget.
+    affordable = (
+        late
+        for late in np.unique(job.bit_levels)[:0:-1].tolist()
+        if late <= depth - head.least_depth and head.within(depth - late).luts <= room
+    )
+    return job.bit_levels <= next(affordable, earliest)

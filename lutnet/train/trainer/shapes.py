@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import count, pairwise, product
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ _SURPLUS = 1.6  # Hidden nodes at the start, for each LUT that is left for them 
 _SECOND_LAYER_SHARE = 0.25
 _LATE_SECOND_LAYER_SHARE = 0.5  # Sums of words may come too late for the first layer.
 _MOST_VOTE_SHARE = 0.9
+_MOST_HEAD_SHARE = 0.8
 _WORTH_OF_HIDDEN = (1, 4, 6)  # A vote's worth, by the hidden layers that it can read.
 _WORTH_OF_COMPARATORS = 3
 _WORTH_OF_SUMS = 1.5
@@ -198,6 +199,14 @@ def lut_layers(
     return *(layer.model_copy(update={"nodes": nodes}) for nodes in hidden[:depth]), voting
 
 
+def room_for_head(head: HeadShape, luts: int | None, settings: Settings) -> float:
+    """The LUTs that a shallower form of `head` may take. It must leave some to the layers."""
+    if luts is None:
+        return inf
+    is_listed = settings.model.votes or settings.model.layers
+    return luts if is_listed else max(head.luts, _MOST_HEAD_SHARE * luts)
+
+
 def _best_head(
     wanted: HeadShape, counts: Counts | None, hidden: int, limits: Limits, settings: Settings
 ) -> tuple[HeadShape, int]:
@@ -212,6 +221,7 @@ def _best_head(
         (True, False) if limits.adder_levels else (False,),
         wanted.alternatives() if counts is None else [counts],
     )
+    room = room_for_head(wanted, limits.luts, settings)
     best, most = (replace(wanted, votes=1, counts=()), 0), 0.0
     for layers, comparators, sums, stages in choices:
         worth = _WORTH_OF_COMPARATORS**comparators * _WORTH_OF_SATURATED ** len(stages)
@@ -222,7 +232,7 @@ def _best_head(
             late = sums * (limits.adder_levels + min(layers, 1) * node_levels(settings))
             before = comparators + max(layers * node_levels(settings), late)
             left = limits.levels and limits.levels - before
-            head = replace(wanted, counts=stages).within(left).largest(limits.greatest)
+            head = replace(wanted, counts=stages).within(left).largest(limits.greatest, room)
             votes = VoteCounter(head.votes, stages).effective_votes if head else 0
             if head and (worth := worth * min(votes, wanted.votes)) > most:
                 best, most = (head, layers), worth

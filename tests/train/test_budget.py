@@ -168,6 +168,6 @@ def test_a_network_that_is_nearly_always_right_is_not_fitted_to_its_few_errors()
 def test_late_bits_are_read_only_if_a_shallower_head_is_affordable(luts, reads_late_bits):
     samples = table(np.random.default_rng(0).random((260, 5)), np.arange(260) % 26, 26)
     job = replace(job_for(samples, quick(luts=luts, depth=10)), levels=10)
-    job.bit_levels[0] = 4
+    job.bit_levels[0] = 3
     (readable,) = lut_network(job, 130).readable
     assert readable[0] == reads_late_bits and readable[1:].all()

@@ -136,6 +136,8 @@ def commands() -> Iterator[str]:
                     own[arguments.pop(0).strip("[].").replace("|", "` or `")] = each.description
                 elif each.takes("Record"):
                     common.append(f"`--set {each.name}.KEY=VALUE`")
+                elif each.types[0].startswith("Callable"):
+                    continue  # Only Python can give a function.
                 elif shared.get(each.name, "").startswith(each.description):
                     common.append(f"`{flag(each.name)}`")
                 else:

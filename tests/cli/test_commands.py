@@ -100,7 +100,7 @@ def test_help_names_every_choice(command):
     shown = command("run --help")[1].out
     assert all(name in shown for name in (*get_args(FamilyName), *get_args(SimulatorName)))
     # These two values are also the names of options.
-    assert "With `scores`, port" in shown and "or `depth`" in shown
+    assert "`scores`," in shown and "`depth`," in shown
 
 
 def commands():

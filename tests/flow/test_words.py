@@ -95,5 +95,5 @@ def test_a_narrow_word_for_the_scores_limits_what_they_reach():
 def test_scores_that_cannot_fit_their_word_are_refused_before_training(monkeypatch):
     monkeypatch.setattr("lutnet.train.trainer.learn.run_trials", None)
     options = {**DECLARED, "score_format": "u2", "training": TRAINING, "augment": False}
-    with pytest.raises(lutnet.LutnetError, match="holds at most 3"):
+    with pytest.raises(lutnet.LutnetError, match="word holds 0 to 3"):
         lutnet.train(hits(300, 0), "out", model={"kind": "bnn", "hidden": [30]}, **options)

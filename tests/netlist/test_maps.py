@@ -96,7 +96,7 @@ def test_weights_take_a_hexadecimal_digit_for_four():
         ('"bias":-2', '"bias":-2000000000000', "bias of more than"),
         ('"bipolar": false', '"bipolar": true', "takes bits, but its feature map runs from 0 to 3"),
         ('"sign": true', '"sign": false', "'halves' takes bits"),
-        ('"least":[]', '"least":[1]', "a channel that does not exist"),
+        ('"least":[]', '"least":[1]', "`least` that does not exist"),
         ('"sources":[9,10]', '"sources":[9,2]', "give only 9 to 10"),
         ('"output": 11', '"output": 5', "before the last layer that has a window"),
         ('"t4","bits":2', '"t4","bits":3', "not all of one width"),

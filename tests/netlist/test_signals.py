@@ -53,7 +53,7 @@ _TOTAL = MovingSum(sources=(0,), samples=2)
     [
         (chain(_TOTAL, window=0), "no framing"),
         (chain(_TOTAL, Delay(sources=(1,), samples=3)), "reads 5 samples"),
-        (chain(_TOTAL, MovingSum(sources=(1,), samples=2)), "'step1' is the second"),
+        (chain(_TOTAL, MovingSum(sources=(1,), samples=2)), "a second in layer 'step1'"),
         (chain(_TOTAL, Sum(sources=(0, 1), weights=(1, 1))), "both sides"),
         (chain(Delay(sources=(0,))), "crosses none"),
     ],

@@ -119,7 +119,7 @@ class FeatureSearch:
                 parent = None if is_new else proposals.random.choice(parents)
                 tried.append(proposals.changed(parent) if parent else proposals.new())
             allowance = 2 + self.trials // _GENERATIONS * _COMPARED_A_TRIAL // samples
-            prices: dict[Simple, float] = {}
+            areas: dict[Simple, float] = {}
             wanted: set[tuple[Filter, int]] = set()
             for feature in dict.fromkeys(tried):
                 if feature in merits or feature.history > self.frames.reach:
@@ -130,11 +130,11 @@ class FeatureSearch:
                     continue
                 added = self._added(feature, parts)
                 if self.own(feature) + added <= room:
-                    prices[feature] = self.own(feature) + _SHARED_LATER * added
+                    areas[feature] = self.own(feature) + _SHARED_LATER * added
                     wanted |= missing
-            tried = list(prices)
+            tried = list(areas)
             for feature, gain in zip(tried, self._gains(judge, hard, tried), strict=True):
-                merits[feature] = gain / prices[feature]
+                merits[feature] = gain / areas[feature]
             ranked = sorted(filter(merits.get, merits), key=merits.__getitem__, reverse=True)
             tried = []
         self.runners_up = ranked[1:_REMEMBERED]

@@ -29,7 +29,10 @@ CASES = {
     "train --task anomaly": tuple(f"{each} --ignore label" for each in RUNS),
     "train --start": (f"small small.csv {QUICK}", f"large large.csv {QUICK}"),
     "train --teacher": (f"small/model.json {RUNS[0]}", f"large/model.json {RUNS[1]}"),
-    "explore": (f"small.csv --luts 50,200 --points 2 --trials 1 {QUICK}",),
+    "explore": (
+        f"small.csv --luts 50,200 --trials 1 {QUICK}",
+        f"large.csv --luts 200,1000 --trials 1 {QUICK}",
+    ),
     "predict": PAIRS,
     "generate": ("small", "large"),
     "verify": ("small", "large"),

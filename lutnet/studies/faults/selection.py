@@ -26,6 +26,7 @@ from lutnet.targets.base.library import CellOutput
 
 _PORT = -1
 _SEARCHED_CELLS = 1000
+_CURVE_CELLS = 300  # With more, a search for each point of the curve would take minutes.
 _CURVE = (0, 0.05, 0.1, 0.15, 0.25, 0.375, 0.5, 0.75, 1)
 # A longer search seldom gains more than this gap. A node limit, unlike a time limit, gives
 # repeatable results.
@@ -69,7 +70,8 @@ class Sensitivity:
         """Selections from no triplication to full, closer together at the start, where most is
         gained."""
         plain, whole = int(self._luts.sum()), self.whole().luts
-        return [self.best(round(plain + share * (whole - plain))) for share in _CURVE]
+        areas = (round(plain + share * (whole - plain)) for share in _CURVE)
+        return [self.best(luts, roughly=len(self._luts) > _CURVE_CELLS) for luts in areas]
 
     def outcome(self, cells: Sequence[int]) -> Selection:
         chosen = np.zeros(len(self._luts) + 1, bool)  # The spare entry is for the ports.
@@ -88,8 +90,8 @@ class Sensitivity:
             changed=int(self._in_cell @ ~chosen[:-1] + self._at_net @ voted),
         )
 
-    def best(self, luts: int) -> Selection:
-        """The best choice that brings the design to at most `luts`."""
+    def best(self, luts: int, *, roughly: bool = False) -> Selection:
+        """The best choice that brings the design to at most `luts`, or `roughly` near to that."""
         if (whole := self.whole()).luts <= luts:
             return whole
         cells, spare = len(self._luts), luts - int(self._luts.sum())
@@ -112,10 +114,12 @@ class Sensitivity:
         cost = np.concatenate([-self._in_cell, self._at_net]) + area / (spare + 1)
         limits = [LinearConstraint(needs, lb=0), LinearConstraint(area, ub=spare)]
         bounds = Bounds(0, 1)
-        if cells > _SEARCHED_CELLS:
+        if roughly or cells > _SEARCHED_CELLS:
             # The LP relaxation leaves just one region fractional. Fix the other cells, and search
             # only that region.
             shares = milp(cost, constraints=limits, bounds=bounds).x
+            if roughly:
+                return self.outcome(np.flatnonzero(shares[:cells] > 1 - 1e-6).tolist())
             is_cell = np.arange(len(area)) < cells
             bounds = Bounds(is_cell & (shares > 1 - 1e-6), ~is_cell | (shares > 1e-6))
         # The voter variables need not be integers, but then HiGHS prints to standard output when it

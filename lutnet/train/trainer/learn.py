@@ -85,7 +85,8 @@ def learn(
     quick = settings.model_copy(update={"effort": starting.QUICK_EFFORT * settings.effort})
     trained = train(samples, quick, origin=origin)
     held = validation_samples or split(samples, settings.training.validation, settings.seed)[1]
-    if is_new := abs(trained.validation - validation_score(model, held, settings)) > starting.MUCH:
+    moved = abs(trained.validation - validation_score(model, held, settings))
+    if is_new := moved > starting.MUCH + starting.CHANCE_ROWS / len(held):
         log.info("The validation score has moved, so training goes on with all the effort.")
         trained = train(samples, settings, origin=origin)
     if origin.afresh and (is_new or starting.has_room(model, settings)):

@@ -38,6 +38,8 @@ QUICK_EFFORT = 0.07
 extra trial that only refines it, that is about a tenth of the work."""
 MUCH = 0.02
 """If that moves the validation score by more, the data is new to it, and it gets all the effort."""
+CHANCE_ROWS = 2
+"""So many more validation rows may change by chance."""
 _LEAST_BUDGET, _MOST_BUDGET = 0.9, 1.25
 """Within these multiples of its footprint, a model's budget counts as the same."""
 _ROWS = 4000

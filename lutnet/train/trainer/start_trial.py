@@ -48,6 +48,10 @@ class StartTrial(LutTrial):
         """`layers` are those of a fresh network. `seen` samples bound the work of refining."""
         lifted, self.seen = start.lifted, seen
         self.sums = [_Sum(start, votes) for votes in lifted.votes]
+        self.answers = [
+            evaluate_values(lifted.network, start.words, [output.value, *output.scores])
+            for output in lifted.network.outputs
+        ]
         *hidden, last = layers
         own = self._own_head(job, start) if start.keeps_head and lifted.is_linear else None
         if own:
@@ -103,11 +107,8 @@ class StartTrial(LutTrial):
     def _ones(self, job: TrainingJob, start: Start, top: int) -> list[int]:
         """What must be added to each count, so that the plain head decides as the model does."""
         sums, ones = iter(self.sums), []
-        for output in start.lifted.network.outputs:
+        for output, found in zip(start.lifted.network.outputs, self.answers, strict=True):
             own = [next(sums) for _ in (output.scores if len(output.scores) > 2 else [0])]
-            found = evaluate_values(
-                start.lifted.network, start.words, [output.value, *output.scores]
-            )
             if len(own) > 1:
                 bases = np.median(found[:, 1:].T - [each.counts for each in own], axis=1)
                 ones += (bases - bases.min()).clip(0, top).astype(int).tolist()

@@ -436,6 +436,6 @@ def test_the_path_for_other_devices_learns_on_the_cpu(name, monkeypatch):
         (table([0, 1], [0, 1]), {}, "too few"),
     ],
 )
-def test_misensitivities_are_named(samples, fields, message):
+def test_mistakes_are_named(samples, fields, message):
     with pytest.raises(LutnetError, match=message):
         learn(samples, quick(**fields))

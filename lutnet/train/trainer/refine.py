@@ -275,12 +275,18 @@ def _work_a_row(network: LutNetwork) -> float:
     return 0.3 + (0.55 + 0.04 * saturating) * network.groups
 
 
-def _telling_share(hard: HardNetwork) -> float:
-    """The share of rows that carry the loss. With many classes, most rows are plainly right."""
-    if len(hard.network.readouts) > 1 or hard.network.groups == 1:
-        return 1.0
+def _without_search(job: TrainingJob, network: LutNetwork, rows: int) -> Refiner | None:
+    """A refiner that only cuts, if so few of the `rows` carry the loss that a search fits noise.
+
+    That happens with many classes, where most rows are plainly right.
+    """
+    if len(network.readouts) > 1 or network.groups == 1:
+        return None
+    hard = HardNetwork(network, job.training_set, min(rows, _FEW_ROWS))
     losses = hard.losses.astype(np.float64) + 1e-12
-    return float(losses.mean() ** 2 / np.mean(losses**2))
+    telling = rows * losses.mean() ** 2 / np.mean(losses**2)
+    is_noisy = telling < min(rows, _LEAST_ROWS_A_NODE * hard.live.sum())
+    return Refiner(job, hard, 0) if is_noisy else None
 
 
 def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: int) -> None:
@@ -293,11 +299,10 @@ def refine(job: TrainingJob, network: LutNetwork, work: float, seen: int, seed: 
     rows = min(np.clip(_AMPLE_ROWS_A_NODE * nodes, *_ROWS), max(_FEWEST_ROWS, affordable))
     rows = int(min(rows, len(job.training_set), _MOST_BYTES // size))
     limit = work + max(_LEAST_CUTTING_WORK, _CUTTING_WORK * seen * nodes)
-    refiner = Refiner(job, HardNetwork(network, job.training_set, min(rows, _FEW_ROWS)), 0)
-    share = _telling_share(refiner.hard)
-    is_noisy = share < 1 and share * rows < _LEAST_ROWS_A_NODE * refiner.hard.live.sum()
+    refiner = _without_search(job, network, rows)
+    is_noisy = refiner is not None
     # On noise, a search for the best cuts loses more than it saves, unless there is much to cut.
-    if not is_noisy or (job.luts and refiner.area() > (1 + _SMALL_CUT) * job.luts):
+    if refiner is None or (job.luts and refiner.area() > (1 + _SMALL_CUT) * job.luts):
         refiner = Refiner(job, HardNetwork(network, job.training_set, rows), limit)
     refiner.shrink()
     if not is_noisy and rows >= _LEAST_ROWS_A_NODE * refiner.hard.live.sum():

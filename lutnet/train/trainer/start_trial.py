@@ -48,10 +48,6 @@ class StartTrial(LutTrial):
         """`layers` are those of a fresh network. `seen` samples bound the work of refining."""
         lifted, self.seen = start.lifted, seen
         self.sums = [_Sum(start, votes) for votes in lifted.votes]
-        self.answers = [
-            evaluate_values(lifted.network, start.words, [output.value, *output.scores])
-            for output in lifted.network.outputs
-        ]
         *hidden, last = layers
         own = self._own_head(job, start) if start.keeps_head and lifted.is_linear else None
         if own:
@@ -89,25 +85,29 @@ class StartTrial(LutTrial):
 
     def _own_head(self, job: TrainingJob, start: Start) -> tuple[tuple[int, ...], Slots] | None:
         """The weights and the fewest votes that give the model's own answers."""
-        found = []
+        network, found = start.lifted.network, []
+        answers = [
+            evaluate_values(network, start.words, [output.value, *output.scores])
+            for output in network.outputs
+        ]
         greatest = (getattr(job.target, "score_word", None) or (0, np.inf))[1]
         for weights in _WEIGHTS:
             for share in count(max(1, max(each.top for each in self.sums) // sum(weights))):
                 top, sizes = share * sum(weights), np.repeat(weights, share)
-                parts = [
-                    each.exactly(sizes, ones)
-                    for each, ones in zip(self.sums, self._ones(job, start, top), strict=True)
-                ]
+                added = zip(self.sums, self._ones(job, start, answers, top), strict=True)
+                parts = [each.exactly(sizes, ones) for each, ones in added]
                 if all(parts) or top > greatest:
                     break
             if top <= greatest:
                 found.append((weights, [slot for part in parts for slot in part]))
         return min(found, key=lambda head: len(head[1]), default=None)
 
-    def _ones(self, job: TrainingJob, start: Start, top: int) -> list[int]:
+    def _ones(
+        self, job: TrainingJob, start: Start, answers: list[np.ndarray], top: int
+    ) -> list[int]:
         """What must be added to each count, so that the plain head decides as the model does."""
         sums, ones = iter(self.sums), []
-        for output, found in zip(start.lifted.network.outputs, self.answers, strict=True):
+        for output, found in zip(start.lifted.network.outputs, answers, strict=True):
             own = [next(sums) for _ in (output.scores if len(output.scores) > 2 else [0])]
             if len(own) > 1:
                 bases = np.median(found[:, 1:].T - [each.counts for each in own], axis=1)
